@@ -1,0 +1,57 @@
+#include "base/clock.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+/* A time namespace shifts clock_gettime(), but not the timestamps in a perf ring. */
+static int64_t namespace_offset;
+
+static void read_namespace_offset(void)
+{
+	char text[256];
+	int64_t seconds, nanoseconds;
+
+	if (file_read(text, sizeof(text), "/proc/self/timens_offsets") > 0 &&
+	    sscanf(text, "monotonic %" SCNd64 " %" SCNd64, &seconds, &nanoseconds) == 2)
+		namespace_offset = seconds * (int64_t)SECOND + nanoseconds;
+}
+
+static int64_t read_clock(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * (int64_t)SECOND + now.tv_nsec;
+}
+
+uint64_t clock_now(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_namespace_offset);
+	return (uint64_t)(read_clock(CLOCK_MONOTONIC) - namespace_offset);
+}
+
+int64_t clock_to_calendar(uint64_t time)
+{
+	int64_t age = (int64_t)(clock_now() - time);
+
+	return read_clock(CLOCK_REALTIME) - age;
+}
+
+int64_t clock_ticks_to_calendar(uint64_t ticks)
+{
+	return read_clock(CLOCK_REALTIME) - read_clock(CLOCK_BOOTTIME) +
+	       (int64_t)(ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)));
+}
+
+struct timespec clock_until(uint64_t deadline)
+{
+	uint64_t now = clock_now();
+	uint64_t left = deadline > now ? MIN(deadline - now, 3600 * SECOND) : 0;
+
+	return (struct timespec){ (time_t)(left / SECOND), (long)(left % SECOND) };
+}

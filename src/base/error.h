@@ -1,0 +1,27 @@
+/*
+ * Errors are values. A function that can fail returns NULL or an error that the caller owns. The
+ * message is one line for the user: the cause, then the remedy.
+ */
+#pragma once
+
+#include "base/alloc.h"
+
+struct error {
+	char *message;
+	bool usage; /* the command line is wrong, whatever machine it is run on */
+};
+
+RETURNS_NONNULL PRINTF_LIKE(1, 2) struct error *error_create(const char *format, ...);
+RETURNS_NONNULL PRINTF_LIKE(1, 2) struct error *error_usage(const char *format, ...);
+void error_destroy(struct error *error);
+void cleanup_error(struct error **variable);
+
+#define AUTO_ERROR __attribute__((cleanup(cleanup_error)))
+
+/* Returns from the calling function if `call` fails. */
+#define TRY(call)                                                                                  \
+	do {                                                                                       \
+		struct error *error_ = (call);                                                     \
+		if (error_)                                                                        \
+			return error_;                                                             \
+	} while (0)

@@ -1,0 +1,135 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <sys/fsuid.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+ssize_t file_read(char *buffer, size_t size, const char *path_format, ...)
+{
+	char path[PATH_MAX];
+	va_list arguments;
+
+	va_start(arguments, path_format);
+	vsnprintf(path, sizeof(path), path_format, arguments);
+	va_end(arguments);
+
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? -1 : read(fd, buffer, size - 1);
+
+	buffer[MAX(length, 0)] = '\0';
+	return length;
+}
+
+long file_read_number(const char *path, long otherwise)
+{
+	char text[32];
+
+	return file_read(text, sizeof(text), "%s", path) > 0 ? strtol(text, NULL, 0) : otherwise;
+}
+
+bool file_read_at(int fd, void *buffer, size_t size, uint64_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got = pread(fd, (char *)buffer + done, size - done, (off_t)(offset + done));
+
+		if (got <= 0)
+			return false;
+		done += (size_t)got;
+	}
+	return true;
+}
+
+int file_find(int root, const char *path, int flags)
+{
+	struct open_how how = {
+		.flags = (unsigned)(O_PATH | O_CLOEXEC | flags),
+		.resolve = RESOLVE_NO_MAGICLINKS | (root >= 0 ? RESOLVE_IN_ROOT : 0),
+	};
+
+	return (int)syscall(SYS_openat2, root >= 0 ? root : AT_FDCWD, path, &how, sizeof(how));
+}
+
+int file_open_found(int found)
+{
+	struct file_info info;
+	char path[32];
+
+	if (found < 0 || !file_inspect(found, &info))
+		return -1;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", found);
+	/* O_NONBLOCK: do not wait for the holder of a lease. */
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+int file_open(const struct file_access *access, const char *path, int flags)
+{
+	/* These ids belong to the calling thread alone, and root's overrides go with them. */
+	bool step_down = access->uid != 0 && geteuid() == 0;
+
+	if (step_down) {
+		setfsgid(access->gid);
+		setfsuid(access->uid);
+	}
+
+	AUTO_CLOSE int found = file_find(access->root, path, flags);
+	int fd = file_open_found(found);
+
+	if (step_down) {
+		setfsuid(0);
+		setfsgid(getegid());
+	}
+	return fd;
+}
+
+int file_from_memory(const void *bytes, size_t size)
+{
+	AUTO_CLOSE int fd = memfd_create("symtop", MFD_CLOEXEC);
+
+	return fd >= 0 && write(fd, bytes, size) == (ssize_t)size ? TAKE_FD(fd) : -1;
+}
+
+int file_dup(int fd)
+{
+	return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static int64_t nanoseconds_of(struct statx_timestamp time)
+{
+	return (int64_t)((uint64_t)time.tv_sec * SECOND + time.tv_nsec);
+}
+
+bool file_inspect(int fd, struct file_info *info)
+{
+	struct statx status;
+
+	/* Cached attributes will do; a network file system's server may be what is slow. */
+	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &status) < 0)
+		return false;
+	if (!S_ISREG(status.stx_mode)) {
+		errno = EBADFD;
+		return false;
+	}
+	*info = (struct file_info){
+		.id = { makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino,
+			status.stx_size, nanoseconds_of(status.stx_mtime) },
+		.changed = nanoseconds_of(status.stx_ctime),
+		.owner = status.stx_uid,
+		.group = status.stx_gid,
+	};
+	return true;
+}
+
+bool file_id_equal(const struct file_id *a, const struct file_id *b)
+{
+	return a->device == b->device && a->inode == b->inode && a->size == b->size &&
+	       a->modified == b->modified;
+}

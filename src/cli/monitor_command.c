@@ -1,0 +1,96 @@
+/* symtop: the live monitor, on the screen or as reports. */
+#include "cli/run.h"
+
+#include "output/report.h"
+#include "ui/app.h"
+
+struct reporter {
+	bool once; /* one report at the end, not one for each interval */
+	bool finished;
+	uint64_t start, printed_until;
+	size_t printed;
+};
+
+static void print_interval(struct run *run, struct reporter *reporter, uint64_t until, FILE *out)
+{
+	struct profile *profile = run->session.profile;
+
+	for (unsigned event = 0; event < profile->events.count; event++) {
+		struct query query = session_query(&run->session, event);
+		struct tally tally = { 0 };
+
+		query.from = reporter->printed_until;
+		query.until = until;
+		tally_update(&tally, profile, &profile->history.slices, &query);
+		report_print(&run->session, &tally, until - reporter->start, !reporter->printed++,
+			     out);
+		tally_deinit(&tally, profile);
+	}
+	reporter->printed_until = until;
+}
+
+static void print_news(struct run *run, FILE *out, void *context)
+{
+	const struct monitor_status *status = monitor_status(run->session.monitor);
+	struct history *history = &run->session.profile->history;
+	struct reporter *reporter = context;
+
+	reporter->finished = status->finished;
+	reporter->start = status->started;
+	if (reporter->once && !status->finished)
+		return;
+	/* If the reader was slow, each interval still gets its own report. */
+	for (size_t i = 0; !reporter->once && i < history->slices.count; i++) {
+		uint64_t end = history->slices.items[i]->end;
+
+		if (end > reporter->printed_until && end < status->refreshed &&
+		    (end - reporter->start) % run->options->delay == 0)
+			print_interval(run, reporter, end, out);
+	}
+	if (status->refreshed > reporter->printed_until)
+		print_interval(run, reporter, status->refreshed, out);
+	history_forget(history, reporter->printed_until);
+}
+
+/* A CSV file has no place for them. */
+static void print_notes(struct run *run)
+{
+	string_vec notes = { 0 };
+
+	profile_lock(run->session.profile);
+	session_notes(&run->session, 0, &notes);
+	profile_unlock(run->session.profile);
+	vec_foreach(note, &notes)
+		fprintf(stderr, "symtop: %s\n", *note);
+	string_vec_deinit(&notes);
+}
+
+static struct error *print_reports(struct run *run)
+{
+	struct reporter reporter = { .once = run->options->duration || run->options->launch };
+
+	if (run->options->style.format == FORMAT_CSV)
+		print_notes(run);
+	while (!reporter.finished && run_wait(run))
+		TRY(run_print(run, print_news, &reporter));
+	return NULL;
+}
+
+static char *describe_command(void *context)
+{
+	struct run *run = context;
+
+	run_check(run);
+	return launch_describe(&run->launch);
+}
+
+struct error *monitor_command(struct run *run, struct options *options)
+{
+	bool on_screen = options->style.format == FORMAT_SCREEN;
+
+	if (on_screen)
+		TRY(terminal_check());
+	TRY(run_init(run, options, columns_fields(&options->style.columns)));
+	return on_screen ? app_run(&run->session, run->signal_bell, describe_command, run)
+			 : print_reports(run);
+}

@@ -1,0 +1,401 @@
+/* What each option means. */
+#include "cli/options.h"
+
+#include <math.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/parse.h"
+#include "base/text.h"
+
+#define BOTH (COMMAND_MONITOR | COMMAND_ANNOTATE)
+#define PID_LIMIT (1 << 22)
+#define MOST_EVENTS 16
+#define MOST_PAGES (1u << 18)
+#define LONGEST_SECONDS 1e8
+
+typedef struct error *item_function(struct options *options, const char *item);
+
+static struct error *each_item(struct options *options, const char *option, const char *list,
+			       item_function *apply)
+{
+	struct error *error = NULL;
+	string_vec items = { 0 };
+
+	parse_list(list, &items);
+	if (!items.count)
+		error = error_usage("%s needs a value", option);
+	vec_foreach(item, &items)
+		if (!error)
+			error = apply(options, *item);
+	string_vec_deinit(&items);
+	return error;
+}
+
+static bool is_word(const char *text, const char *word)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+
+	return strcasecmp(text_trim(copy), word) == 0;
+}
+
+static bool parse_real(const char *text, double *value, const char *unit)
+{
+	char *end;
+
+	*value = strtod(text, &end);
+	return end != text && (is_word(end, "") || is_word(end, unit)) && isfinite(*value);
+}
+
+static struct error *parse_seconds(const char *option, const char *text, uint64_t *time)
+{
+	double seconds;
+
+	if (!parse_real(text, &seconds, "s") || seconds < 0.01 || seconds > LONGEST_SECONDS)
+		return error_usage("%s takes seconds, from 0.01 up, such as 2 or 0.5; not '%s'",
+				   option, text);
+	*time = (uint64_t)llround(seconds * (double)SECOND);
+	return NULL;
+}
+
+static struct error *add_event(struct options *options, const char *name)
+{
+	struct event event;
+
+	TRY(event_parse(name, &event));
+	vec_foreach(known, &options->events)
+		if (strcmp(known->name, event.name) == 0)
+			return NULL;
+	if (options->events.count == MOST_EVENTS)
+		return error_usage("at most %d events can be sampled at once", MOST_EVENTS);
+	vec_push(&options->events, event);
+	return NULL;
+}
+
+static struct error *set_events(struct options *options, const char *list)
+{
+	return each_item(options, "-e", list, add_event);
+}
+
+static struct error *set_frequency(struct options *options, const char *text)
+{
+	if (is_word(text, "max"))
+		options->rate.frequency = machine_max_frequency();
+	else if (!parse_unsigned(text, &options->rate.frequency) || !options->rate.frequency)
+		return error_usage("-F takes samples a second, 1 or more, or 'max'; not '%s'",
+				   text);
+	return NULL;
+}
+
+static struct error *set_period(struct options *options, const char *text)
+{
+	if (!parse_unsigned(text, &options->rate.period) || !options->rate.period ||
+	    options->rate.period > INT64_MAX)
+		return error_usage(
+			"-c takes the number of events between samples, 1 or more; not '%s'", text);
+	return NULL;
+}
+
+static PRINTF_LIKE(2, 3) void describe_target(struct options *options, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vec_push(&options->target_words, xvasprintf(format, arguments));
+	va_end(arguments);
+}
+
+static bool parse_id(const char *text, int_vec *ids)
+{
+	uint64_t id;
+
+	if (!parse_unsigned(text, &id) || !id || id > PID_LIMIT)
+		return false;
+	vec_push(ids, (int)id);
+	return true;
+}
+
+static struct error *add_process(struct options *options, const char *item)
+{
+	if (item[strspn(item, "-0123456789")]) {
+		vec_push(&options->target.names, xstrdup(text_base_name(item)));
+		describe_target(options, "%s", text_base_name(item));
+		return NULL;
+	}
+	describe_target(options, "pid %s", item);
+	return parse_id(item, &options->target.pids) ? NULL
+						     : error_usage("'%s' is no process id", item);
+}
+
+/* pgrep and pidof separate ids with line ends and spaces. */
+static struct error *each_id(struct options *options, const char *option, const char *list,
+			     item_function *apply)
+{
+	AUTO_FREE char *copy = xstrdup(list);
+
+	for (char *at = copy;
+	     !list[strspn(list, "0123456789, \t\r\n")] && (at = strpbrk(at, " \t\n"));)
+		*at = ',';
+	return each_item(options, option, copy, apply);
+}
+
+static struct error *set_processes(struct options *options, const char *list)
+{
+	return each_id(options, "-p", list, add_process);
+}
+
+static struct error *add_thread(struct options *options, const char *item)
+{
+	describe_target(options, "thread %s", item);
+	return parse_id(item, &options->target.tids)
+		       ? NULL
+		       : error_usage("'%s' is no thread id; ps -eL lists them", item);
+}
+
+static struct error *set_threads(struct options *options, const char *list)
+{
+	return each_id(options, "-t", list, add_thread);
+}
+
+static struct error *set_user(struct options *options, const char *text)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+	const char *name = text_trim(copy);
+	const struct passwd *user = NULL;
+	uint64_t uid;
+
+	if ((!parse_unsigned(name, &uid) || uid >= UNKNOWN_UID) && !(user = getpwnam(name)))
+		return error_create("no user is named '%s'; -u takes a name or a number", name);
+	if (options->target.has_uid)
+		return error_usage("-u takes one user");
+	options->target.has_uid = true;
+	options->target.uid = user ? user->pw_uid : (uid_t)uid;
+	describe_target(options, "user %s", name);
+	return NULL;
+}
+
+static struct error *set_cpus(struct options *options, const char *list)
+{
+	describe_target(options, "CPU %s", list);
+	return parse_cpu_list(list, &options->cpus)
+		       ? NULL
+		       : error_usage("-C takes CPU numbers, such as 0,2-5; not '%s'", list);
+}
+
+static struct error *add_cgroup(struct options *options, const char *item)
+{
+	describe_target(options, "cgroup %s", item);
+	vec_push(&options->target.cgroups, xstrdup(item));
+	return NULL;
+}
+
+static struct error *set_cgroups(struct options *options, const char *list)
+{
+	return each_item(options, "-G", list, add_cgroup);
+}
+
+static struct error *set_delay(struct options *options, const char *text)
+{
+	return parse_seconds("-d", text, &options->delay);
+}
+
+static struct error *set_duration(struct options *options, const char *text)
+{
+	return parse_seconds("--duration", text, &options->duration);
+}
+
+static struct error *set_window(struct options *options, const char *text)
+{
+	options->style.window = 0;
+	return is_word(text, "all") ? NULL
+				    : parse_seconds("--window", text, &options->style.window);
+}
+
+static struct error *set_format(struct options *options, const char *text)
+{
+	static const char *const names[] = {
+		[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv"
+	};
+	bool annotating = options->command == COMMAND_ANNOTATE;
+
+	for (enum format format = FORMAT_TEXT; format <= (annotating ? FORMAT_JSON : FORMAT_CSV);
+	     format++) {
+		if (is_word(text, names[format])) {
+			options->style.format = format;
+			return NULL;
+		}
+	}
+	return error_usage("--format takes %s; not '%s'",
+			   annotating ? "text or json" : "text, json or csv", text);
+}
+
+static struct error *set_sort(struct options *options, const char *list)
+{
+	options->style.columns.count = 0;
+	return columns_parse(list, &options->style.columns);
+}
+
+static struct error *add_names(const char *option, const char *list, string_vec *names)
+{
+	size_t before = names->count;
+
+	if (text_starts_with(list, "file://"))
+		return error_usage("%s takes a comma list; perf's file:// form is not supported",
+				   option);
+	parse_list(list, names);
+	return names->count > before ? NULL : error_usage("%s needs a value", option);
+}
+
+static struct error *set_comms(struct options *options, const char *list)
+{
+	return add_names("--comms", list, &options->style.names.comms);
+}
+
+static struct error *set_objects(struct options *options, const char *list)
+{
+	return add_names("--dsos", list, &options->style.names.objects);
+}
+
+static struct error *set_symbols(struct options *options, const char *list)
+{
+	return add_names("--symbols", list, &options->style.names.symbols);
+}
+
+static struct error *set_entries(struct options *options, const char *text)
+{
+	uint64_t count;
+
+	if (!parse_unsigned(text, &count) || !count)
+		return error_usage("-E takes a number of rows, 1 or more; not '%s'", text);
+	options->style.most_rows = (size_t)MIN(count, SIZE_MAX);
+	return NULL;
+}
+
+static struct error *set_percent_limit(struct options *options, const char *text)
+{
+	double *limit = &options->style.percent_limit;
+
+	if (!parse_real(text, limit, "%") || *limit < 0 || *limit > 100)
+		return error_usage("--percent-limit takes a number from 0 to 100; not '%s'", text);
+	return NULL;
+}
+
+/* As in perf: pages, or bytes with a unit, rounded up to a power of two. */
+static struct error *set_pages(struct options *options, const char *text)
+{
+	static const char *const units[] = { "b", "k", "m", "g" };
+	double amount = 0, page = getpagesize();
+	bool valid = parse_real(text, &amount, "");
+
+	for (size_t i = 0; i < ARRAY_SIZE(units) && !valid; i++)
+		if ((valid = parse_real(text, &amount, units[i])))
+			amount = ldexp(amount, 10 * (int)i) / page;
+	if (!valid || amount <= 0 || amount > MOST_PAGES)
+		return error_usage(
+			"-m takes a number of pages, or a size such as 512K, up to 1G; not '%s'",
+			text);
+	for (options->pages = 1; (double)options->pages < amount;)
+		options->pages *= 2;
+	return NULL;
+}
+
+static struct error *set_syntax(struct options *options, const char *text)
+{
+	if (!is_word(text, "intel") && !is_word(text, "att"))
+		return error_usage("-M takes att or intel; not '%s'", text);
+	options->style.syntax = is_word(text, "intel") ? SYNTAX_INTEL : SYNTAX_ATT;
+	return NULL;
+}
+
+static struct error *set_mode(struct options *options, const char *text)
+{
+	for (enum annotate_mode mode = 0; mode < ANNOTATE_MODE_COUNT; mode++) {
+		if (is_word(text, annotate_mode_name(mode))) {
+			options->style.annotate_mode = mode;
+			return NULL;
+		}
+	}
+	return error_usage("--show takes mixed, source, inlined or assembly; not '%s'", text);
+}
+
+static struct error *add_source_directory(struct options *options, const char *rule)
+{
+	const char *equals = strchr(rule, '='), *directory = equals ? equals + 1 : rule;
+	AUTO_FREE char *inside = xasprintf("%s/.", directory);
+
+	if (!*directory || access(inside, X_OK) < 0)
+		return error_create("--source-dir: '%s' is not a directory", directory);
+	vec_push(&options->style.source_directories, xstrdup(rule));
+	return NULL;
+}
+
+#define SETTER(function, member, value)                                                            \
+	static struct error *function(struct options *options, const char *argument)               \
+	{                                                                                          \
+		(void)argument;                                                                    \
+		options->member = (value);                                                         \
+		return NULL;                                                                       \
+	}
+
+SETTER(set_all, all_cpus, true)
+SETTER(set_no_inherit, target.no_inherit, true)
+SETTER(set_stdio, style.format, options->style.format ? options->style.format : FORMAT_TEXT)
+SETTER(set_samples, style.show_samples, true)
+SETTER(set_hide_kernel, style.hide_kernel, true)
+SETTER(set_hide_user, style.hide_user, true)
+SETTER(set_zero, zero, true)
+SETTER(set_vmlinux, vmlinux, argument)
+SETTER(set_debuginfod, debuginfod, true)
+SETTER(set_symbol, symbol, argument)
+SETTER(set_source, style.annotate_mode, ANNOTATE_MIXED)
+SETTER(set_no_source, style.annotate_mode, ANNOTATE_PLAIN)
+SETTER(set_help, action, ACTION_HELP)
+SETTER(set_version, action, ACTION_VERSION)
+/* Without stacks, rows already hold only their own samples. */
+SETTER(set_no_children, action, options->action)
+
+/* clang-format off */
+const struct option_spec option_specs[] = {
+	{ "symbol", 's', "NAME", COMMAND_ANNOTATE, set_symbol, "the function, as SYMBOL gives it" },
+	{ "event", 'e', "EVENTS", BOTH, set_events, "what to sample (cycles, or else cpu-clock)" },
+	{ "freq", 'F', "HZ", BOTH, set_frequency, "samples a second on each CPU (997)" },
+	{ "count", 'c', "N", BOTH, set_period, "one sample for every N events instead" },
+	{ "all-cpus", 'a', NULL, BOTH, set_all, "the whole machine, also with a COMMAND" },
+	{ "pid", 'p', "PIDS|NAME", BOTH, set_processes, "these processes and their descendants" },
+	{ "no-inherit", 0, NULL, BOTH, set_no_inherit, "but not descendants or later namesakes" },
+	{ "tid", 't', "TIDS", BOTH, set_threads, "these threads" },
+	{ "uid", 'u', "USER", BOTH, set_user, "this user's processes" },
+	{ "cpu", 'C', "CPUS", BOTH, set_cpus, "these CPUs, such as 0,2-5" },
+	{ "cgroup", 'G', "NAMES", BOTH, set_cgroups, "these cgroups, systemd units or containers" },
+	{ "delay", 'd', "SECS", COMMAND_MONITOR, set_delay, "between refreshes or reports (1)" },
+	{ "window", 0, "SECS|all", COMMAND_MONITOR, set_window, "how much of the past is shown (10)" },
+	{ "zero", 'z', NULL, COMMAND_MONITOR, set_zero, "show only the latest refresh" },
+	{ "duration", 0, "SECS", BOTH, set_duration, "sample that long, print one report, exit" },
+	{ "format", 0, "FORMAT", BOTH, set_format, "print text, json or csv instead of drawing" },
+	{ "stdio", 0, NULL, BOTH, set_stdio, "the same as --format text" },
+	{ "sort", 's', "KEYS", COMMAND_MONITOR, set_sort,
+	  "of object,symbol,comm,pid,tid,cpu,cgroup,srcline" },
+	{ "show-nr-samples", 'n', NULL, COMMAND_MONITOR, set_samples, "add a column of sample counts" },
+	{ "entries", 'E', "N", COMMAND_MONITOR, set_entries, "at most N rows" },
+	{ "percent-limit", 0, "P", COMMAND_MONITOR, set_percent_limit, "no rows below P percent" },
+	{ "hide_kernel_symbols", 'K', NULL, COMMAND_MONITOR, set_hide_kernel, "leave out the kernel" },
+	{ "hide_user_symbols", 'U', NULL, COMMAND_MONITOR, set_hide_user, "leave out user code" },
+	{ "comms", 0, "NAMES", BOTH, set_comms, "only the rows of these commands" },
+	{ "dsos", 0, "NAMES", COMMAND_MONITOR, set_objects, "only the rows of these shared objects" },
+	{ "dsos", 'd', "NAMES", COMMAND_ANNOTATE, set_objects, "only in these shared objects" },
+	{ "symbols", 0, "NAMES", COMMAND_MONITOR, set_symbols, "only the rows of these functions" },
+	{ "show", 0, "MODE", BOTH, set_mode, "annotate as mixed, source, inlined or assembly" },
+	{ "source", 0, NULL, BOTH, set_source, NULL },
+	{ "no-source", 0, NULL, BOTH, set_no_source, "the same as --show assembly" },
+	{ "source-dir", 0, "[OLD=]DIR", BOTH, add_source_directory, "where source files are now" },
+	{ "disassembler-style", 'M', "S", BOTH, set_syntax, "att or intel syntax" },
+	{ "vmlinux", 'k', "FILE", BOTH, set_vmlinux, "the running kernel's ELF file" },
+	{ "debuginfod", 0, NULL, BOTH, set_debuginfod, "download the symbols of stripped files" },
+	{ "mmap-pages", 'm', "N", BOTH, set_pages, "the size of each CPU's ring" },
+	{ "no-children", 0, NULL, COMMAND_MONITOR, set_no_children, NULL },
+	{ "help", 'h', NULL, BOTH, set_help, "print this" },
+	{ "version", 'V', NULL, BOTH, set_version, "print the version" },
+	{ NULL, 0, NULL, 0, NULL, NULL },
+};
+/* clang-format on */

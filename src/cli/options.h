@@ -1,0 +1,51 @@
+/* The command line. Each option is declared once, and parsing and --help both read that table. */
+#pragma once
+
+#include "output/session.h"
+
+enum command {
+	COMMAND_MONITOR = 1 << 0,
+	COMMAND_ANNOTATE = 1 << 1
+};
+
+struct options {
+	enum command command;
+	enum {
+		ACTION_RUN,
+		ACTION_HELP,
+		ACTION_VERSION
+	} action;
+	struct style style;
+	struct target target;
+	bool all_cpus;
+	int_vec cpus; /* none for all that are online */
+	event_vec events;
+	struct rate rate;
+	uint64_t pages, delay, duration;
+	bool zero; /* the window is one refresh */
+	bool debuginfod;
+	const char *vmlinux;
+	const char *symbol; /* to annotate */
+	char **launch;	    /* a command and its arguments, or NULL */
+	string_vec target_words;
+};
+
+struct option_spec {
+	const char *name;
+	char letter;
+	const char *argument; /* its name in the help; NULL if there is none */
+	unsigned commands;
+	struct error *(*apply)(struct options *options, const char *argument);
+	const char *help; /* NULL if the help leaves it out */
+};
+
+/* Ends with a NULL name. */
+extern const struct option_spec option_specs[];
+
+/* To be undone even if it fails. */
+struct error *options_init(struct options *options, int count, char **arguments);
+void options_deinit(struct options *options);
+void options_print_help(const struct options *options, FILE *out);
+
+/* Whether a target was given, so that a launched command only times the run. */
+bool options_have_target(const struct options *options);

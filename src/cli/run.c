@@ -1,0 +1,202 @@
+#include "cli/run.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/signals.h"
+#include "base/text.h"
+#include "base/thread.h"
+#include "code/download.h"
+#include "code/kernel.h"
+
+#define FINE_HISTORY (60 * SECOND)
+#define HISTORY_CAP_PER_CPU (512u << 10)
+#define MOST_TARGET_WORDS 4
+
+static struct error *check_cpus(struct run *run)
+{
+	int_vec *cpus = &run->options->cpus;
+
+	vec_foreach(cpu, cpus)
+		if (!int_vec_has(&run->machine.cpus, *cpu))
+			return error_create(
+				"CPU %d is offline or does not exist; lscpu lists those that "
+				"are online",
+				*cpu);
+	if (!cpus->count)
+		vec_append(cpus, run->machine.cpus.items, run->machine.cpus.count);
+	return NULL;
+}
+
+static struct error *check(struct run *run)
+{
+	const struct options *options = run->options;
+
+	TRY(machine_init(&run->machine));
+	TRY(check_cpus(run));
+	if (!run->machine.cpu_wide && options->target.has_uid && options->target.uid != geteuid())
+		return error_create(
+			"another user's processes may not be sampled; run symtop with sudo, "
+			"or: %s",
+			MACHINE_LIFT_LIMIT);
+	if (options->vmlinux)
+		TRY(kernel_check_vmlinux(options->vmlinux));
+	return options->debuginfod ? download_check() : NULL;
+}
+
+static char *label_target(const struct run *run)
+{
+	const struct options *options = run->options;
+	const string_vec *words = &options->target_words;
+	const char *whole = run->machine.cpu_wide ? "all" : "your processes";
+	AUTO_FREE char *label =
+		xstrdup(words->count			      ? words->items[0]
+			: options->launch && !run->only_times ? text_base_name(options->launch[0])
+							      : whole);
+
+	for (size_t i = 1; i < MIN(words->count, MOST_TARGET_WORDS); i++)
+		REPLACE(label, xasprintf("%s, %s", label, words->items[i]));
+	if (words->count > MOST_TARGET_WORDS)
+		REPLACE(label,
+			xasprintf("%s and %zu more", label, words->count - MOST_TARGET_WORDS));
+	return text_clean(label);
+}
+
+static struct history_policy choose_history(const struct run *run, unsigned needs)
+{
+	const struct options *options = run->options;
+	size_t cap = MAX(HISTORY_CAP, options->cpus.count * HISTORY_CAP_PER_CPU);
+
+	if (options->style.format == FORMAT_SCREEN)
+		return (struct history_policy){ .live = MAX(options->style.window, 10 * SECOND),
+						.fine = FINE_HISTORY,
+						.cap = cap };
+
+	/* A report never looks at the other details, so they can go at once. */
+	bool once = options->duration || options->launch;
+
+	return (struct history_policy){
+		.live = once ? 0 : 2 * options->delay + FINE_HISTORY / 4,
+		.cap = cap,
+		.needs = fields_details(needs),
+		.skips = DETAIL_ALL & ~fields_details(needs),
+	};
+}
+
+/* Rings, held files and, without privilege, each thread on each CPU all take a descriptor. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+struct error *run_init(struct run *run, struct options *options, unsigned needs)
+{
+	enum format format = options->style.format;
+
+	run->options = options;
+	run->only_times = options_have_target(options);
+	TRY(check(run));
+	if (options->launch)
+		TRY(launch_init(&run->launch, options->launch,
+				format == FORMAT_SCREEN ? LAUNCH_CAPTURE
+				: format == FORMAT_TEXT ? LAUNCH_SHARE
+							: LAUNCH_TO_STDERR));
+	if (options->launch && !run->only_times)
+		vec_push(&options->target.pids, run->launch.pid);
+	raise_descriptor_limit();
+	run->signal_bell = signals_init();
+	run->target_label = label_target(run);
+
+	struct monitor_config config = {
+		.profile = { choose_history(run, needs),
+			     { options->vmlinux, options->debuginfod, needs & FIELD(LINE) } },
+		.machine = &run->machine,
+		.target = &options->target,
+		.cpus = &options->cpus,
+		.events = &options->events,
+		.rate = options->rate,
+		.pages = options->pages,
+		.delay = options->delay,
+		.duration = options->duration,
+		.interactive = format == FORMAT_SCREEN,
+	};
+	struct monitor *monitor;
+
+	TRY(monitor_create(&config, &monitor));
+	run->session = (struct session){
+		.monitor = monitor,
+		.profile = monitor_profile(monitor),
+		.machine = &run->machine,
+		.style = &options->style,
+		.target = run->target_label,
+		.cpus = options->cpus.count,
+		.rate = options->rate,
+	};
+	return options->launch ? launch_start(&run->launch) : NULL;
+}
+
+int run_deinit(struct run *run)
+{
+	monitor_destroy(run->session.monitor);
+	machine_deinit(&run->machine);
+	free(run->target_label);
+	return launch_finish(&run->launch);
+}
+
+void run_check(struct run *run)
+{
+	bool on_screen = run->options->style.format == FORMAT_SCREEN;
+	bool command_ended = launch_poll(&run->launch);
+
+	/* Ctrl-C reaches the command too, and its dying of that is no failure. */
+	run->launch.stopped_by_us |= signals_want_end() && !on_screen;
+	/* The screen goes on for as long as the command's children do. */
+	if (!run->finishing &&
+	    (signals_want_end() || (command_ended && (run->only_times || !on_screen)))) {
+		run->finishing = true;
+		monitor_finish(run->session.monitor);
+	}
+}
+
+bool run_wait(struct run *run)
+{
+	struct pollfd fds[] = {
+		{ .fd = monitor_bell(run->session.monitor), .events = POLLIN },
+		{ .fd = run->signal_bell, .events = POLLIN },
+		{ .fd = STDOUT_FILENO },
+	};
+
+	while (!run->output_closed && !bell_clear(fds[0].fd)) {
+		bell_clear(run->signal_bell);
+		run_check(run);
+		if (poll(fds, ARRAY_SIZE(fds), -1) > 0 && fds[2].revents & (POLLERR | POLLHUP))
+			run->output_closed = true;
+		else if (fds[2].revents)
+			fds[2].fd = -1;
+	}
+	return !run->output_closed;
+}
+
+struct error *run_print(struct run *run, void (*print)(struct run *run, FILE *out, void *context),
+			void *context)
+{
+	AUTO_FREE char *text = NULL;
+	size_t size = 0;
+	FILE *memory = alloc_check(open_memstream(&text, &size));
+
+	profile_lock(run->session.profile);
+	print(run, memory, context);
+	profile_unlock(run->session.profile);
+	fclose(memory);
+	if (fwrite(text, 1, size, stdout) == size && fflush(stdout) == 0)
+		return NULL;
+	run->output_closed = true;
+	return errno == EPIPE ? NULL : error_create("cannot write the report: %s", strerror(errno));
+}

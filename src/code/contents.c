@@ -1,0 +1,123 @@
+#include "code/contents.h"
+
+#include <errno.h>
+
+#include "base/text.h"
+#include "code/debug_file.h"
+#include "code/elf_symbols.h"
+
+/* Longer names are cut. */
+#define NAME_LIMIT 4096
+
+/* Padding aside, a full symbol table covers all of the text. */
+static bool covers_most_text(const struct contents_builder *builder, const struct elf_file *file)
+{
+	uint64_t covered = 0;
+
+	vec_foreach(candidate, &builder->functions)
+		covered += candidate->open_ended ? 0 : candidate->symbol.size;
+	return covered / 9 >= elf_file_section_named(file, ".text").header.sh_size / 10;
+}
+
+static void add_symbols(struct contents_builder *builder, const struct elf_file *file,
+			const struct origin *origin)
+{
+	bool full = elf_symbols_add(builder, file, SHT_SYMTAB);
+
+	/* `strip -x` leaves a table of exported functions only. */
+	if (!full || !covers_most_text(builder, file)) {
+		AUTO_ELF_FILE struct elf_file *debug =
+			debug_file_find(file, origin, builder->contents->debug_path);
+
+		full |= debug && elf_symbols_add(builder, debug, SHT_SYMTAB);
+	}
+	if (!full) {
+		AUTO_ELF_FILE struct elf_file *mini = debug_file_embedded(file);
+
+		elf_symbols_add(builder, file, SHT_DYNSYM);
+		builder->contents->stripped = !mini || !elf_symbols_add(builder, mini, SHT_SYMTAB);
+		builder->contents->stripped &= !go_symbols_add(builder, file);
+	}
+	if (!full || !covers_most_text(builder, file))
+		unwind_symbols_add(builder, file);
+	if (strcmp(origin->path, "[vdso]") == 0)
+		vdso_symbols_add(builder, file);
+	plt_symbols_add(builder, file);
+}
+
+static const char *explain_unopened(int failure)
+{
+	if (failure == EACCES || failure == EPERM)
+		return "may not be read; run symtop with sudo";
+	if (failure == EMFILE || failure == ENFILE)
+		return "could not be opened; raise the limit on file descriptors (ulimit -n)";
+	if (failure == ESTALE)
+		return "was changed after it was mapped; restart the program";
+	return "cannot be read";
+}
+
+struct contents *contents_load(const struct origin *origin, const char *debug_path)
+{
+	struct contents_builder builder = { .contents = NEW(struct contents) };
+	struct contents *contents = builder.contents;
+	int fd = origin_open(origin);
+	int failure = errno;
+	AUTO_ELF_FILE struct elf_file *file = elf_file_create(fd);
+
+	if (file)
+		elf_file_segments(file, &contents->segments);
+	if (!file || !contents->segments.count) {
+		contents->problem =
+			xstrdup(fd < 0 ? explain_unopened(failure) : "is not a valid ELF file");
+		return contents;
+	}
+	contents->machine = file->header.e_machine;
+	contents->build_id = elf_file_build_id(file);
+	contents->debug_path = debug_path ? xstrdup(debug_path) : NULL;
+	add_symbols(&builder, file, origin);
+	if (!origin_is_unchanged(origin, file->fd)) {
+		builder.functions.count = builder.data.count = 0;
+		contents->problem = xstrdup(explain_unopened(ESTALE));
+	}
+	return contents_builder_finish(&builder);
+}
+
+struct contents *contents_builder_finish(struct contents_builder *builder)
+{
+	struct contents *contents = builder->contents;
+
+	vec_shrink(&contents->names);
+	symtab_finish(&contents->functions, &builder->functions, &contents->names);
+	symtab_finish(&contents->data, &builder->data, &contents->names);
+	return contents;
+}
+
+void contents_destroy(struct contents *contents)
+{
+	if (!contents)
+		return;
+	vec_deinit(&contents->names);
+	vec_deinit(&contents->functions);
+	vec_deinit(&contents->data);
+	vec_deinit(&contents->segments);
+	free(contents->build_id);
+	free(contents->problem);
+	free(contents->debug_path);
+	free(contents);
+}
+
+char *contents_symbol_name(const struct contents *contents, const struct symbol *symbol)
+{
+	const char *raw = name_pool_get(&contents->names, symbol->name);
+
+	if (!raw)
+		return NULL;
+
+	char *name = xstrndup(raw, NAME_LIMIT);
+
+	if (*name != '@' && !text_ends_with(name, "@plt") && !text_ends_with(name, "@got") &&
+	    !text_ends_with(name, "@stub") &&
+	    !strchr(name, '/')) /* a Go package's path may hold an @ */
+		name[strcspn(name, "@")] = '\0';
+	return name;
+}

@@ -1,0 +1,21 @@
+/* Symbols and DWARF that were split off a file. What is returned is proven to belong to it. */
+#pragma once
+
+#include "code/elf_file.h"
+#include "code/origin.h"
+
+/*
+ * Looks at `known_path` if that is not NULL, then by build id and by .gnu_debuglink, in the
+ * process's root and in ours. Returns NULL if there is none.
+ */
+struct elf_file *debug_file_find(const struct elf_file *file, const struct origin *origin,
+				 const char *known_path);
+
+/* The file at `path` if it has that build id. */
+struct elf_file *debug_file_open(const struct file_access *access, const char *path,
+				 const char *build_id);
+/* The place for that build id under /usr/lib/debug. */
+char *debug_file_path(const char *build_id);
+
+/* MiniDebugInfo: a symbol table, compressed, in .gnu_debugdata. */
+struct elf_file *debug_file_embedded(const struct elf_file *file);

@@ -1,0 +1,66 @@
+/*
+ * An ELF file that anyone may have written. It is read, never mapped, so a file that shrinks
+ * gives an error and no SIGBUS. A handle belongs to one thread at a time.
+ */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/cursor.h"
+
+#if defined(__x86_64__)
+#define HOST_MACHINE EM_X86_64
+#elif defined(__aarch64__)
+#define HOST_MACHINE EM_AARCH64
+#elif defined(__i386__)
+#define HOST_MACHINE EM_386
+#else
+#define HOST_MACHINE EM_NONE
+#endif
+
+#define ELF_TABLE_LIMIT (UINT64_C(1) << 30)
+
+struct elf_file {
+	int fd;
+	Elf *elf;
+	GElf_Ehdr header;
+	size_t section_names;
+};
+
+struct elf_section {
+	Elf_Scn *scn; /* NULL if there is no such section */
+	GElf_Shdr header;
+};
+
+struct segment {
+	uint64_t offset, address, size;
+	bool executable;
+};
+
+typedef VEC(struct segment) segment_vec;
+
+/* Takes the descriptor, even if it returns NULL because this is no usable ELF file. */
+struct elf_file *elf_file_create(int fd);
+void elf_file_destroy(struct elf_file *file);
+void cleanup_elf_file(struct elf_file **variable);
+
+#define AUTO_ELF_FILE __attribute__((cleanup(cleanup_elf_file)))
+
+/* Start with a zeroed section. Returns false after the last. */
+bool elf_file_next_section(const struct elf_file *file, struct elf_section *section);
+struct elf_section elf_file_section_at(const struct elf_file *file, size_t index);
+struct elf_section elf_file_section_named(const struct elf_file *file, const char *name);
+struct elf_section elf_file_section_typed(const struct elf_file *file, uint32_t type);
+const char *elf_section_name(const struct elf_file *file, const struct elf_section *section);
+/* NULL if it has no contents, or too many. They last as long as the file. */
+Elf_Data *elf_section_data(const struct elf_section *section);
+struct cursor elf_section_cursor(const struct elf_section *section);
+
+/* In hexadecimal, or NULL. */
+char *elf_file_build_id(const struct elf_file *file);
+bool elf_file_has_build_id(const struct elf_file *file, const char *build_id);
+bool elf_file_has_dwarf(const struct elf_file *file);
+
+void elf_file_segments(const struct elf_file *file, segment_vec *segments);
+bool segments_to_address(const segment_vec *segments, uint64_t offset, uint64_t *address);
+bool segments_to_offset(const segment_vec *segments, uint64_t address, uint64_t *offset);

@@ -1,0 +1,19 @@
+/* The places in an ELF file that say where functions are. Each adds what it finds, if anything. */
+#pragma once
+
+#include "code/contents.h"
+
+/* The table of that type, SHT_SYMTAB or SHT_DYNSYM. Returns whether it names any function. */
+bool elf_symbols_add(struct contents_builder *builder, const struct elf_file *file, uint32_t type);
+
+/* A nameless symbol for each entry in .eh_frame. */
+void unwind_symbols_add(struct contents_builder *builder, const struct elf_file *file);
+
+/* name@plt for each stub, and name@got for each slot. Call it last: it looks up ifuncs. */
+void plt_symbols_add(struct contents_builder *builder, const struct elf_file *file);
+
+/* The table that Go's runtime keeps for tracebacks, which stripping leaves. From Go 1.18. */
+bool go_symbols_add(struct contents_builder *builder, const struct elf_file *file);
+
+/* Where an exported function only jumps to a nameless one, that takes its name from name@stub. */
+void vdso_symbols_add(struct contents_builder *builder, const struct elf_file *file);

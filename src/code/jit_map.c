@@ -1,0 +1,206 @@
+#include "code/jit_map.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <search.h>
+
+#include "base/clock.h"
+#include "base/parse.h"
+#include "base/text.h"
+
+/* Of a longer file only the end is read. Its lines are the newest, so none of them is stale. */
+#define READ_LIMIT (UINT64_C(256) << 20)
+#define SYMBOL_LIMIT 2000000
+#define NAME_LIMIT 4096
+#define CHUNK_SIZE (128u << 10)
+#define WITNESS_SIZE 256
+
+struct jit_map {
+	void *tree; /* of disjoint symbols */
+	size_t count;
+	struct file_id id;
+	uint64_t consumed;
+	char witness[WITNESS_SIZE]; /* the bytes before `consumed`, to notice a rewrite */
+	bool unfinished;	    /* the last line has no end yet */
+	const char *problem;
+};
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct jit_symbol *a = left, *b = right;
+
+	return a->end <= b->start ? -1 : a->start >= b->end;
+}
+
+static void clear(struct jit_map *map)
+{
+	tdestroy(map->tree, free);
+	*map = (struct jit_map){ 0 };
+}
+
+struct jit_map *jit_map_create(void)
+{
+	return NEW(struct jit_map);
+}
+
+void jit_map_destroy(struct jit_map *map)
+{
+	if (map)
+		clear(map);
+	free(map);
+}
+
+static void add_line(struct jit_map *map, char *line)
+{
+	/* Some editors start a file with a byte order mark. */
+	const char *name = text_trim(line + (text_starts_with(line, "\xef\xbb\xbf") ? 3 : 0));
+	uint64_t start, size;
+
+	if (!parse_hex_field(&name, &start) || !strchr(" \t", name[-1]) ||
+	    !parse_hex_field(&name, &size) || !*name || !strchr(" \t", name[-1]) ||
+	    start + size <= start)
+		return;
+
+	size_t length = strnlen(name, NAME_LIMIT);
+	struct jit_symbol *symbol = xcalloc(1, sizeof(*symbol) + length + 1), *old;
+
+	symbol->start = start;
+	symbol->end = start + size;
+	memcpy(symbol->name, name, length);
+	while ((old = *(void **)alloc_check(tsearch(symbol, &map->tree, compare_ranges))) !=
+	       symbol) {
+		tdelete(old, &map->tree, compare_ranges);
+		free(old);
+		map->count--;
+	}
+	map->count++;
+}
+
+/* Reads whole lines from `consumed` on. With `skipping`, the first is only the end of one. */
+static void read_lines(struct jit_map *map, int fd, bool skipping, bool settled)
+{
+	AUTO_FREE char *chunk = xmalloc(CHUNK_SIZE + 1);
+
+	map->unfinished = false;
+	while (map->consumed < map->id.size && map->count <= SYMBOL_LIMIT) {
+		size_t size = MIN(CHUNK_SIZE, map->id.size - map->consumed);
+		char *line = chunk;
+
+		if (!file_read_at(fd, chunk, size, map->consumed))
+			return;
+		chunk[size] = '\0';
+		for (char *end; (end = memchr(line, '\n', (size_t)(chunk + size - line)));) {
+			*end = '\0';
+			if (!skipping)
+				add_line(map, line);
+			skipping = false;
+			line = end + 1;
+		}
+		map->consumed += (size_t)(line - chunk);
+		if (line > chunk)
+			continue;
+		/* No line ends here: it is still being written, or it is longer than a chunk. */
+		map->unfinished = size < CHUNK_SIZE && !settled;
+		if (!skipping && !map->unfinished)
+			add_line(map, line);
+		if (size < CHUNK_SIZE)
+			return;
+		skipping = true;
+		map->consumed += size;
+	}
+}
+
+static bool read_witness(const struct jit_map *map, int fd, char witness[WITNESS_SIZE])
+{
+	size_t size = MIN(WITNESS_SIZE, map->consumed);
+
+	memset(witness, 0, WITNESS_SIZE);
+	return file_read_at(fd, witness, size, map->consumed - size);
+}
+
+static bool has_only_grown(const struct jit_map *map, int fd, const struct file_id *id)
+{
+	char witness[WITNESS_SIZE];
+
+	return id->device == map->id.device && id->inode == map->id.inode &&
+	       id->size > map->id.size && read_witness(map, fd, witness) &&
+	       memcmp(witness, map->witness, WITNESS_SIZE) == 0;
+}
+
+bool jit_map_read(struct jit_map *map, int fd)
+{
+	struct file_info info;
+
+	if (!file_inspect(fd, &info))
+		return false;
+
+	bool same = file_id_equal(&info.id, &map->id);
+
+	if (same && !map->unfinished)
+		return false;
+	if (!same &&
+	    (!has_only_grown(map, fd, &info.id) || info.id.size - map->consumed > READ_LIMIT))
+		clear(map);
+	map->id = info.id;
+
+	bool skipping = info.id.size - map->consumed > READ_LIMIT;
+
+	if (skipping)
+		map->consumed = info.id.size - READ_LIMIT;
+	read_lines(map, fd, skipping,
+		   clock_to_calendar(clock_now()) - info.id.modified > (int64_t)SECOND / 2);
+	if (map->count > SYMBOL_LIMIT) {
+		clear(map);
+		map->id = info.id;
+		map->consumed = info.id.size;
+		map->problem = "has over 2,000,000 functions";
+	}
+	read_witness(map, fd, map->witness);
+	return true;
+}
+
+bool jit_map_refresh(struct jit_map *map, const struct origin *origin)
+{
+	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", origin->inner_pid);
+	AUTO_CLOSE int found = file_find(origin->access.root, path, O_NOFOLLOW);
+	struct file_info info;
+
+	if (map->count || !map->id.inode)
+		map->problem = NULL;
+	if (found < 0)
+		return false;
+	if (!file_inspect(found, &info))
+		map->problem = "is not a regular file";
+	else if (info.owner != origin->uid && info.owner != 0)
+		map->problem = "belongs to another user";
+	/* A process's start is known to a tick, and a file's time to another. */
+	else if (info.id.modified < origin->started - (int64_t)(20 * MILLISECOND))
+		map->problem = "was left by an earlier process";
+	else {
+		/* A hard link to a file of root's must not show its lines to anyone. */
+		AUTO_CLOSE int fd = file_open(&origin->access, path, O_NOFOLLOW);
+
+		if (fd >= 0)
+			return jit_map_read(map, fd);
+		map->problem = "may not be read";
+	}
+	return false;
+}
+
+const char *jit_map_problem(const struct jit_map *map)
+{
+	return map->problem;
+}
+
+bool jit_map_is_empty(const struct jit_map *map)
+{
+	return !map->count;
+}
+
+const struct jit_symbol *jit_map_find(const struct jit_map *map, uint64_t address)
+{
+	void **node =
+		tfind(&(struct jit_symbol){ address, address + 1 }, &map->tree, compare_ranges);
+
+	return node ? *node : NULL;
+}

@@ -1,0 +1,301 @@
+#include "code/kernel.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <linux/bpf.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/parse.h"
+#include "base/text.h"
+#include "code/elf_symbols.h"
+
+/* kallsyms has no sizes. No function is this long, so a wider gap holds something else. */
+#define LONGEST_FUNCTION (1u << 20)
+#define MOST_BPF_FUNCTIONS 256
+
+struct reader {
+	struct contents_builder builder;
+	struct hash bpf_sizes; /* by address; read at the first BPF symbol */
+	bool bpf_read;
+	bool skip_core;
+};
+
+static int bpf(int command, union bpf_attr *attr)
+{
+	return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
+}
+
+/* Programs lie packed among seccomp filters, which have no symbol, so their sizes matter. */
+static void read_bpf_sizes(struct hash *sizes)
+{
+	for (union bpf_attr next = { 0 }; bpf(BPF_PROG_GET_NEXT_ID, &next) == 0;) {
+		uint64_t starts[MOST_BPF_FUNCTIONS] = { 0 };
+		uint32_t lengths[MOST_BPF_FUNCTIONS] = { 0 };
+		union bpf_attr request;
+		struct bpf_prog_info info = {
+			.nr_jited_ksyms = MOST_BPF_FUNCTIONS,
+			.nr_jited_func_lens = MOST_BPF_FUNCTIONS,
+			.jited_ksyms = (uintptr_t)starts,
+			.jited_func_lens = (uintptr_t)lengths,
+		};
+
+		memset(&request, 0, sizeof(request));
+		request.prog_id = next.start_id = next.next_id;
+
+		AUTO_CLOSE int fd = bpf(BPF_PROG_GET_FD_BY_ID, &request);
+
+		memset(&request, 0, sizeof(request));
+		request.info.bpf_fd = (uint32_t)fd;
+		request.info.info_len = sizeof(info);
+		request.info.info = (uintptr_t)&info;
+		if (fd < 0 || bpf(BPF_OBJ_GET_INFO_BY_FD, &request) < 0)
+			continue;
+		for (size_t i = 0; i < MOST_BPF_FUNCTIONS && starts[i]; i++)
+			hash_set_index(sizes, starts[i], lengths[i]);
+	}
+}
+
+/* Notes the symbols that mark sections. Returns whether this one names no function. */
+static bool note_marker(struct contents *contents, const char *name, uint64_t address)
+{
+	if (name[0] != '_')
+		return false;
+	if (strcmp(name, "_stext") == 0)
+		contents->kernel.core.start = address;
+	else if (strcmp(name, "_etext") == 0)
+		contents->kernel.core.end = address;
+	else if (strcmp(name, "__cpuidle_text_start") == 0)
+		contents->kernel.idle.start = address;
+	else if (strcmp(name, "__cpuidle_text_end") == 0)
+		contents->kernel.idle.end = address;
+	else
+		return text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_") ||
+		       strcmp(name, "_text") == 0 || text_ends_with(name, "_text_start") ||
+		       text_ends_with(name, "_text_end");
+	return true;
+}
+
+static void add_bpf_symbol(struct reader *reader, uint64_t address, uint32_t name)
+{
+	if (!reader->bpf_read)
+		read_bpf_sizes(&reader->bpf_sizes);
+	reader->bpf_read = true;
+
+	size_t size = hash_get_index(&reader->bpf_sizes, address);
+
+	/* Programs are aligned to 64 bytes, so that much is certainly this one's. */
+	symbol_candidates_add(&reader->builder.functions, address,
+			      size == HASH_NO_INDEX ? 64 - address % 64 : size, name);
+}
+
+static void add_line(struct reader *reader, const char *line, size_t length)
+{
+	struct contents *contents = reader->builder.contents;
+	const char *rest = line;
+	uint64_t address;
+
+	if (!parse_hex_field(&rest, &address) || !address || !*rest || rest[1] != ' ')
+		return;
+
+	const char *name = rest + 2, *owner = strchr(name, '\t');
+
+	if (note_marker(contents, name, address) || !strchr("tTwW", *rest) || *name == '$')
+		return;
+	/* What follows the core's text was freed after boot. */
+	if (!owner && (reader->skip_core ||
+		       (contents->kernel.core.end && address >= contents->kernel.core.end)))
+		return;
+
+	uint32_t offset = name_pool_add(&contents->names, name, length - (size_t)(name - line));
+
+	if (owner && strcmp(owner, "\t[bpf]") == 0)
+		add_bpf_symbol(reader, address, offset);
+	else
+		vec_push(&reader->builder.functions,
+			 { .symbol = { address, LONGEST_FUNCTION, offset },
+			   .exported = *rest == 'T',
+			   .open_ended = true });
+}
+
+static const char *owner_of(const struct contents *contents, const struct symbol *symbol)
+{
+	const char *name = name_pool_get(&contents->names, symbol->name);
+
+	return name ? strchrnul(name, '\t') : "";
+}
+
+/* The last symbol of the core or of a module does not reach to whatever is listed next. */
+static void bound_last_symbols(struct contents *contents)
+{
+	struct range core = contents->kernel.core;
+	uint64_t page = (uint64_t)getpagesize();
+
+	vec_foreach(symbol, &contents->functions) {
+		uint64_t room = page - symbol->start % page;
+
+		if (range_has(core, symbol->start))
+			room = core.end - symbol->start;
+		else if (strcmp(owner_of(contents, symbol), "\t[bpf]") == 0 ||
+			 (symbol != &vec_last(&contents->functions) &&
+			  symbol->size < LONGEST_FUNCTION &&
+			  strcmp(owner_of(contents, symbol), owner_of(contents, symbol + 1)) == 0))
+			continue;
+		symbol->size = (uint32_t)MIN(symbol->size, room);
+	}
+}
+
+uint64_t kernel_slide(const struct elf_file *vmlinux, struct range core)
+{
+	/* _stext is the start of this section, which may be there without its contents. */
+	for (struct elf_section section = { 0 }; elf_file_next_section(vmlinux, &section);)
+		if (strcmp(elf_section_name(vmlinux, &section), ".text") == 0)
+			return core.start - section.header.sh_addr;
+	return 0;
+}
+
+/* Adds the file's symbols, moved to where this boot has put them. */
+static void add_vmlinux(struct contents_builder *builder, const char *path)
+{
+	AUTO_ELF_FILE struct elf_file *file = elf_file_create(file_open(&FILE_ACCESS_OWN, path, 0));
+	struct contents *contents = builder->contents;
+	size_t kept = builder->functions.count, first = kept;
+
+	if (!file || !contents->kernel.core.start || !elf_symbols_add(builder, file, SHT_SYMTAB))
+		return;
+
+	uint64_t slide = kernel_slide(file, contents->kernel.core);
+
+	for (size_t i = first; i < builder->functions.count; i++) {
+		struct symbol_candidate candidate = builder->functions.items[i];
+
+		candidate.symbol.start += slide;
+		if (range_has(contents->kernel.core, candidate.symbol.start) &&
+		    !note_marker(&(struct contents){ 0 },
+				 contents->names.items + candidate.symbol.name, 0))
+			builder->functions.items[kept++] = candidate;
+	}
+	builder->functions.count = kept;
+	vec_foreach(candidate, &builder->data)
+		candidate->symbol.start += slide;
+	contents->debug_path = xstrdup(path);
+}
+
+static const char *explain_hidden(void)
+{
+	if (file_read_number("/proc/sys/kernel/kptr_restrict", 0) > 1)
+		return "hides its addresses; allow root to see them: sysctl kernel.kptr_restrict=1";
+	return "hides its addresses from this user; run symtop with sudo (it needs CAP_SYSLOG)";
+}
+
+struct contents *kernel_load_from(FILE *kallsyms, const char *vmlinux)
+{
+	struct reader reader = { .builder.contents = NEW(struct contents), .skip_core = vmlinux };
+	struct contents *contents = reader.builder.contents;
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	contents->machine = HOST_MACHINE;
+	contents->build_id = kernel_build_id();
+	contents->kernel.modules = kernel_modules_fingerprint();
+	for (ssize_t length; kallsyms && (length = getline(&line, &capacity, kallsyms)) > 1;) {
+		line[length - 1] = '\0';
+		add_line(&reader, line, (size_t)length - 1);
+	}
+	hash_deinit(&reader.bpf_sizes);
+	if (vmlinux)
+		add_vmlinux(&reader.builder, vmlinux);
+	bound_last_symbols(contents_builder_finish(&reader.builder));
+	if (!contents->functions.count)
+		contents->problem = xstrdup(
+			line ? explain_hidden()
+			     : "has no /proc/kallsyms; it needs to be built with CONFIG_KALLSYMS");
+	return contents;
+}
+
+struct contents *kernel_load(const char *vmlinux)
+{
+	AUTO_FCLOSE FILE *kallsyms = fopen("/proc/kallsyms", "re");
+
+	return kernel_load_from(kallsyms, vmlinux);
+}
+
+uint64_t kernel_modules_fingerprint(void)
+{
+	AUTO_FCLOSE FILE *modules = fopen("/proc/modules", "re");
+	AUTO_FREE char *line = NULL;
+	uint64_t fingerprint = 0;
+	size_t capacity = 0;
+
+	/* "name size users dependents state address": the users change all the time. */
+	while (modules && getline(&line, &capacity, modules) > 0) {
+		const char *address = strstr(line, " 0x");
+
+		fingerprint = hash_string(fingerprint, address ? address : "");
+		line[strcspn(line, " ")] = '\0';
+		fingerprint = hash_string(fingerprint, line);
+	}
+	return fingerprint;
+}
+
+char *kernel_build_id(void)
+{
+	char notes[4096];
+	ssize_t size = file_read(notes, sizeof(notes), "/sys/kernel/notes");
+	struct cursor cursor = cursor_over(notes, (size_t)MAX(size, 0));
+
+	while (cursor_left(&cursor)) {
+		uint64_t name_size = cursor_u32(&cursor);
+		uint64_t id_size = cursor_u32(&cursor);
+		uint32_t type = cursor_u32(&cursor);
+		const char *name = cursor_take(&cursor, (name_size + 3) / 4 * 4);
+		const void *id = cursor_take(&cursor, (id_size + 3) / 4 * 4);
+
+		if (name && id && type == NT_GNU_BUILD_ID && name_size == 4 &&
+		    !memcmp(name, "GNU", 4))
+			return text_hex(id, id_size);
+	}
+	return NULL;
+}
+
+struct error *kernel_check_vmlinux(const char *path)
+{
+	AUTO_FREE char *running = kernel_build_id();
+	int fd = file_open(&FILE_ACCESS_OWN, path, 0);
+
+	if (fd < 0)
+		return error_create("cannot read %s: %s", path,
+				    errno == EBADFD ? "not a regular file" : strerror(errno));
+
+	AUTO_ELF_FILE struct elf_file *file = elf_file_create(fd);
+
+	if (!file || !elf_file_section_typed(file, SHT_SYMTAB).scn)
+		return error_create(
+			"%s is not an ELF file with symbols; -k needs vmlinux, from the "
+			"kernel's debug package, and not vmlinuz",
+			path);
+	if (!elf_file_has_build_id(file, running))
+		return error_create("%s is not the running kernel, whose build id is %s", path,
+				    running ? running : "not known");
+	return NULL;
+}
+
+bool kernel_is_idle_function(const struct contents *kernel, uint64_t start, const char *name)
+{
+	/* The loop itself, and the places where it turns interrupts back on. */
+	static const char *const patterns[] = {
+		"do_idle",	    "cpu_startup_entry", "default_idle*",
+		"arch_cpu_idle*",   "cpu_do_idle",	 "*_safe_halt",
+		"cpuidle_*",	    "call_cpuidle*",	 "poll_idle",
+		"cpu_idle_poll*",   "mwait_idle*",	 "intel_idle*",
+		"acpi_idle_*",	    "*_cstate_enter",	 "io_idle",
+		"amd_e400_idle",    "psci_*_idle_*",	 "xen_hypercall_sched_op",
+		"tick_nohz_idle_*",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (fnmatch(patterns[i], name, 0) == 0)
+			return true;
+	return range_has(kernel->kernel.idle, start);
+}

@@ -1,0 +1,291 @@
+#include "code/object.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "base/text.h"
+#include "code/demangle.h"
+#include "code/jit_map.h"
+#include "code/lines.h"
+
+/* Beyond so many functions with one name, their addresses tell them apart. */
+#define MOST_OVERLOADS 64
+
+struct object *object_create(enum object_kind kind, const char *name, const char *path)
+{
+	static atomic_uint_least64_t serial;
+	struct object *object = NEW(struct object);
+
+	object->kind = kind;
+	object->in_kernel = kind == OBJECT_KERNEL || kind == OBJECT_KERNEL_CODE;
+	object->serial = ++serial;
+	object->name = text_clean(name);
+	object->path = xstrdup(path);
+	return object_hold(object);
+}
+
+struct object *object_hold(struct object *object)
+{
+	object->references++;
+	return object;
+}
+
+void object_drop(struct object *object)
+{
+	while (object && !--object->references) {
+		struct object *twin = object->twin;
+
+		origin_destroy(object->origin);
+		contents_destroy(object->contents);
+		jit_map_destroy(object->naming.map);
+		lines_close(object->naming.lines);
+		hash_foreach(char, line, &object->lines)
+			free(line);
+		hash_deinit(&object->lines);
+		vec_deinit(&object->naming.waiting);
+		hash_deinit(&object->locations);
+		hash_deinit(&object->functions);
+		hash_deinit(&object->namesakes);
+		free(object->naming.outcome);
+		free(object->name);
+		free(object->path);
+		free(object);
+		object = twin;
+	}
+}
+
+static pthread_mutex_t origin_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void object_set_origin(struct object *object, struct origin *origin)
+{
+	struct origin *old = object->origin;
+
+	pthread_mutex_lock(&origin_lock);
+	object->origin = origin;
+	pthread_mutex_unlock(&origin_lock);
+	origin_destroy(old);
+}
+
+struct origin *object_copy_origin(const struct object *object)
+{
+	pthread_mutex_lock(&origin_lock);
+
+	struct origin *copy = object->origin ? origin_copy(object->origin) : NULL;
+
+	pthread_mutex_unlock(&origin_lock);
+	return copy;
+}
+
+static struct location *location_create(struct object *object, uint64_t offset)
+{
+	struct location *location = NEW(struct location);
+
+	location->object = object_hold(object);
+	location->offset = offset;
+	return location;
+}
+
+struct location *location_get(struct object *object, uint64_t offset)
+{
+	struct location *location = hash_get(&object->locations, offset);
+
+	if (!location) {
+		location = location_create(object, offset);
+		location->references++;
+		hash_set(&object->locations, offset, location);
+		vec_push(&object->naming.waiting, location);
+	}
+	location->references++;
+	return location;
+}
+
+struct location *location_whole(struct function *function)
+{
+	if (!function->whole) {
+		function->whole = location_create(function->object, LOCATION_WHOLE);
+		function->whole->function = function;
+		function->references++;
+	}
+	function->whole->references++;
+	return function->whole;
+}
+
+void location_retire(struct location *location)
+{
+	hash_remove(&location->object->locations, location->offset, location);
+}
+
+void location_drop(struct location *location)
+{
+	if (--location->references)
+		return;
+	if (location->function && location->function->whole == location)
+		location->function->whole = NULL;
+	location_retire(location);
+	function_drop(location->function);
+	object_drop(location->object);
+	free(location);
+}
+
+void location_name(struct location *location, struct function *function)
+{
+	function_drop(location->function);
+	location->function = function;
+}
+
+void location_set_line(struct location *location, char *line)
+{
+	uint64_t key = hash_string(0, line);
+
+	location->line = hash_get(&location->object->lines, key);
+	if (location->line) {
+		free(line);
+		return;
+	}
+	hash_set(&location->object->lines, key, line);
+	location->line = line;
+}
+
+uint64_t function_key(const struct object *object, const char *name, uint64_t start, uint64_t size)
+{
+	return hash_string(hash_mix(hash_mix(hash_mix(0, object->serial), start), size),
+			   name ? name : "");
+}
+
+struct function *function_get(struct object *object, const char *name, uint64_t start,
+			      uint64_t size, uint64_t offset)
+{
+	uint64_t key = function_key(object, name, start, size);
+	struct function *function = hash_get(&object->functions, key);
+
+	if (!function) {
+		function = NEW(struct function);
+		*function = (struct function){
+			.object = object_hold(object),
+			.key = key,
+			.name = name ? xstrdup(name) : NULL,
+			.start = start,
+			.size = size,
+			.offset = offset,
+		};
+		hash_set(&object->functions, key, function);
+	}
+	function->references++;
+	return function;
+}
+
+static void leave_namesakes(struct function *function)
+{
+	struct hash *namesakes = &function->object->namesakes;
+	uint64_t key = hash_string(0, function->short_name);
+	struct function *first = hash_get(namesakes, key);
+
+	for (struct function *other = first; other; other = other->next_namesake)
+		if (other->next_namesake == function)
+			other->next_namesake = function->next_namesake;
+	if (first == function && function->next_namesake)
+		hash_set(namesakes, key, function->next_namesake);
+	else
+		hash_remove(namesakes, key, function);
+}
+
+void function_drop(struct function *function)
+{
+	if (!function || --function->references)
+		return;
+	if (function->short_name)
+		leave_namesakes(function);
+	hash_remove(&function->object->functions, function->key, function);
+	object_drop(function->object);
+	free(function->name);
+	free(function->code);
+	free(function->short_name);
+	free(function->long_name);
+	free(function);
+}
+
+static void show_parameters(struct function *function)
+{
+	if (function->shown != SHOW_SHORT)
+		return;
+	function->long_name = demangle(function->name, true);
+	function->shown = SHOW_PARAMETERS;
+}
+
+static void show_address(struct function *function)
+{
+	if (function->shown == SHOW_ADDRESS)
+		return;
+	REPLACE(function->long_name,
+		xasprintf("%s (%#" PRIx64 ")", function->long_name, function->start));
+	function->shown = SHOW_ADDRESS;
+}
+
+static void join_namesakes(struct function *function)
+{
+	struct hash *namesakes = &function->object->namesakes;
+	uint64_t key = hash_string(0, function->short_name);
+	struct function *first = hash_get(namesakes, key);
+	bool clash = false;
+	int count = 0;
+
+	for (struct function *other = first; other; other = other->next_namesake, count++) {
+		show_parameters(function);
+		show_parameters(other);
+
+		size_t length = strlen(function->long_name);
+
+		if (strncmp(other->long_name, function->long_name, length) != 0 ||
+		    (other->shown == SHOW_ADDRESS
+			     ? !text_starts_with(other->long_name + length, " (0x")
+			     : other->long_name[length] != '\0'))
+			continue;
+		show_address(other);
+		clash = true;
+	}
+	if (clash || count >= MOST_OVERLOADS)
+		show_address(function);
+	if (count < MOST_OVERLOADS) {
+		function->next_namesake = first;
+		hash_set(namesakes, key, function);
+	}
+}
+
+const char *function_short_name(struct function *function)
+{
+	if (function->short_name)
+		return function->short_name;
+	if (function->name) {
+		function->short_name = demangle(function->name, false);
+		join_namesakes(function);
+	} else if (function->catch_all) {
+		function->short_name = xstrdup("(unnamed JIT code)");
+	} else {
+		function->short_name = xasprintf("0x%" PRIx64, function->start);
+	}
+	return function->short_name;
+}
+
+const char *function_shown_name(struct function *function)
+{
+	const char *name = function_short_name(function);
+
+	return function->shown == SHOW_SHORT ? name : function->long_name;
+}
+
+bool function_is_called(struct function *function, const char *name)
+{
+	if (strcmp(function_short_name(function), name) == 0 ||
+	    strcmp(function_shown_name(function), name) == 0)
+		return true;
+	if (!function->name)
+		return false;
+	if (strcmp(function->name, name) == 0)
+		return true;
+	if (!strchr(name, '(') || !text_starts_with(name, function->short_name))
+		return false;
+
+	AUTO_FREE char *full = demangle(function->name, true);
+
+	return strcmp(full, name) == 0;
+}

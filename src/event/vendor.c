@@ -1,0 +1,110 @@
+/* <linux/perf_event.h> must come before libpfm4's headers, or they use an incomplete copy. */
+#include "event/vendor.h"
+
+#include <ctype.h>
+#include <perfmon/pfmlib_perf_event.h>
+
+#include "base/library.h"
+
+static struct {
+	LIBRARY_POINTER(pfm_initialize);
+	LIBRARY_POINTER(pfm_strerror);
+	LIBRARY_POINTER(pfm_get_os_event_encoding);
+	LIBRARY_POINTER(pfm_get_pmu_info);
+	LIBRARY_POINTER(pfm_get_event_next);
+	LIBRARY_POINTER(pfm_get_event_info);
+	LIBRARY_POINTER(pfm_get_event_attr_info);
+} pfm;
+
+static struct error *load(void)
+{
+	static const struct library_function functions[] = {
+		LIBRARY_FUNCTION(pfm, pfm_initialize),
+		LIBRARY_FUNCTION(pfm, pfm_strerror),
+		LIBRARY_FUNCTION(pfm, pfm_get_os_event_encoding),
+		LIBRARY_FUNCTION(pfm, pfm_get_pmu_info),
+		LIBRARY_FUNCTION(pfm, pfm_get_event_next),
+		LIBRARY_FUNCTION(pfm, pfm_get_event_info),
+		LIBRARY_FUNCTION(pfm, pfm_get_event_attr_info),
+		{ 0 },
+	};
+	static bool loaded;
+
+	if (loaded)
+		return NULL;
+	TRY(library_load("libpfm.so.4", "libpfm4", functions));
+
+	int result = pfm.pfm_initialize();
+
+	if (result != PFM_SUCCESS)
+		return error_create("libpfm4 does not start: %s", pfm.pfm_strerror(result));
+	loaded = true;
+	return NULL;
+}
+
+struct error *vendor_event_encode(const char *name, struct perf_event_attr *attr)
+{
+	AUTO_ERROR struct error *missing = load();
+
+	if (missing)
+		return error_usage("'%s' is no generic event, and for vendor names: %s", name,
+				   missing->message);
+
+	pfm_perf_encode_arg_t request = { .attr = attr, .size = sizeof(request) };
+	int result = pfm.pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT,
+						   &request);
+
+	if (result == PFM_ERR_NOTFOUND)
+		return error_usage("unknown event '%s'; the key e in the monitor lists the events",
+				   name);
+	if (result != PFM_SUCCESS)
+		return error_usage("bad event '%s': %s; the key e in the monitor lists the events",
+				   name, pfm.pfm_strerror(result));
+	/* Unless a level was named, exclude nothing: some PMUs refuse any such bit. */
+	if (!attr->exclude_user && !attr->exclude_kernel)
+		attr->exclude_hv = false;
+	attr->exclude_guest = false;
+	return NULL;
+}
+
+static void add(event_catalog *catalog, char *name, const char *help)
+{
+	for (char *letter = name; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	vec_push(catalog, { name, xstrdup(help ? help : ""), NULL, false });
+}
+
+/* An event that has unit masks is listed once for each, as event.mask. */
+static void list_event(event_catalog *catalog, int index)
+{
+	pfm_event_info_t event = { .size = sizeof(event) };
+	size_t before = catalog->count;
+
+	if (pfm.pfm_get_event_info(index, PFM_OS_PERF_EVENT_EXT, &event) != PFM_SUCCESS)
+		return;
+	for (int i = 0; i < event.nattrs; i++) {
+		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
+
+		if (pfm.pfm_get_event_attr_info(index, i, PFM_OS_PERF_EVENT_EXT, &mask) ==
+			    PFM_SUCCESS &&
+		    mask.type == PFM_ATTR_UMASK)
+			add(catalog, xasprintf("%s.%s", event.name, mask.name), mask.desc);
+	}
+	if (catalog->count == before)
+		add(catalog, xstrdup(event.name), event.desc);
+}
+
+void vendor_events_list(event_catalog *catalog)
+{
+	AUTO_ERROR struct error *missing = load();
+
+	for (int id = PFM_PMU_NONE; !missing && id < PFM_PMU_MAX; id++) {
+		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
+
+		if (pfm.pfm_get_pmu_info((pfm_pmu_t)id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
+		    pmu.type != PFM_PMU_TYPE_CORE)
+			continue;
+		for (int index = pmu.first_event; index >= 0; index = pfm.pfm_get_event_next(index))
+			list_event(catalog, index);
+	}
+}

@@ -1,0 +1,225 @@
+#include "output/columns.h"
+
+#include <inttypes.h>
+
+#include "base/parse.h"
+#include "base/text.h"
+
+#define FOLDED "(several)"
+
+/* Jansson refuses invalid UTF-8, which clean text never has. */
+static json_t *take_string(char *text)
+{
+	json_t *string = json_string(text);
+
+	free(text);
+	return string;
+}
+
+static char *describe_comm(const struct row *row)
+{
+	char *text = text_clean(row->comm);
+
+	if (row->processes > 1)
+		REPLACE(text, xasprintf("%s ×%zu", text, row->processes));
+	return text;
+}
+
+static json_t *comm_value(const struct row *row)
+{
+	return take_string(text_clean(row->comm));
+}
+
+static char *describe_task(const char *name, pid_t id)
+{
+	AUTO_FREE char *clean = text_clean(name);
+
+	return id == FOLDED_ID ? xasprintf("%s " FOLDED, clean) : xasprintf("%s (%d)", clean, id);
+}
+
+static char *describe_process(const struct row *row)
+{
+	return describe_task(row->process->shown.name, row->process->pid);
+}
+
+static json_t *process_value(const struct row *row)
+{
+	return json_integer(row->process->pid);
+}
+
+static char *describe_thread(const struct row *row)
+{
+	return describe_task(row->comm, row->tid);
+}
+
+static json_t *thread_value(const struct row *row)
+{
+	return json_integer(row->tid);
+}
+
+static char *describe_cpu(const struct row *row)
+{
+	return row->cpu == CPU_FOLDED ? xstrdup(FOLDED) : xasprintf("%u", row->cpu);
+}
+
+static json_t *cpu_value(const struct row *row)
+{
+	return json_integer(row->cpu);
+}
+
+static char *describe_cgroup(const struct row *row)
+{
+	return xstrdup(row->cgroup ? row->cgroup->label : "(unknown)");
+}
+
+static json_t *cgroup_value(const struct row *row)
+{
+	return take_string(describe_cgroup(row));
+}
+
+static char *describe_object(const struct row *row)
+{
+	return xstrdup(row->object->name);
+}
+
+static json_t *object_value(const struct row *row)
+{
+	return json_string(row->object->name);
+}
+
+static const char *function_name(const struct row *row)
+{
+	return row->function ? function_shown_name(row->function) : "(loading symbols)";
+}
+
+static char *describe_symbol(const struct row *row)
+{
+	return xasprintf("[%c] %s", row->object->in_kernel ? 'k' : '.', function_name(row));
+}
+
+static json_t *symbol_value(const struct row *row)
+{
+	return json_string(function_name(row));
+}
+
+static char *describe_line(const struct row *row)
+{
+	return row->line ? xstrdup(text_base_name(row->line))
+			 : xasprintf("%s (no line)", function_name(row));
+}
+
+static json_t *line_value(const struct row *row)
+{
+	return take_string(describe_line(row));
+}
+
+static const struct column columns[] = {
+	[FIELD_COMM] = { "comm", "command", "Command", "command", FIELD_COMM, 22, describe_comm,
+			 comm_value },
+	[FIELD_PROCESS] = { "pid", "process", "Process", "process", FIELD_PROCESS, 25,
+			    describe_process, process_value },
+	[FIELD_THREAD] = { "tid", "thread", "Thread", "thread", FIELD_THREAD, 25, describe_thread,
+			   thread_value },
+	[FIELD_CPU] = { "cpu", "cpu", "CPU", "CPU", FIELD_CPU, 9, describe_cpu, cpu_value },
+	[FIELD_CGROUP] = { "cgroup", "cgroup", "Cgroup", "cgroup", FIELD_CGROUP, 30,
+			   describe_cgroup, cgroup_value },
+	[FIELD_OBJECT] = { "object", "dso", "Shared Object", "object", FIELD_OBJECT, 28,
+			   describe_object, object_value },
+	[FIELD_SYMBOL] = { "symbol", "sym", "Symbol", "symbol", FIELD_SYMBOL, 40, describe_symbol,
+			   symbol_value },
+	[FIELD_LINE] = { "srcline", "line", "Source Line", "line", FIELD_LINE, 30, describe_line,
+			 line_value },
+};
+
+const struct column *column_of(enum field field)
+{
+	return &columns[field];
+}
+
+static struct error *add_named(const char *name, column_vec *chosen)
+{
+	/* perf lets a sort order start with the column that it is ordered by anyway. */
+	if (strcasecmp(name, "overhead") == 0)
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+		if (strcasecmp(name, columns[i].name) != 0 &&
+		    strcasecmp(name, columns[i].alias) != 0)
+			continue;
+		if (!(columns_fields(chosen) & 1u << columns[i].field))
+			vec_push(chosen, &columns[i]);
+		return NULL;
+	}
+	return error_usage(
+		"unknown sort key '%s'; the keys are symbol, object, comm, pid, tid, cpu, "
+		"cgroup and srcline",
+		name);
+}
+
+struct error *columns_parse(const char *text, column_vec *chosen)
+{
+	struct error *error = NULL;
+	string_vec names = { 0 };
+
+	parse_list(text, &names);
+	vec_foreach(name, &names)
+		if (!error)
+			error = add_named(*name, chosen);
+	string_vec_deinit(&names);
+	if (!error && !chosen->count)
+		error = error_usage("--sort needs a key, such as symbol or comm");
+	return error;
+}
+
+unsigned columns_fields(const column_vec *chosen)
+{
+	unsigned fields = 0;
+
+	vec_foreach(column, chosen)
+		fields |= 1u << (*column)->field;
+	return fields;
+}
+
+enum role row_role(const struct row *row)
+{
+	if (!row->object)
+		return ROLE_USER;
+	return row->object->in_kernel		 ? ROLE_KERNEL
+	       : row->object->kind == OBJECT_JIT ? ROLE_JIT
+						 : ROLE_USER;
+}
+
+void rows_prepare_names(struct row *const *rows, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (rows[i]->function)
+			function_short_name(rows[i]->function);
+}
+
+bool cost_is_cpu(const struct tally *tally, const struct event *event)
+{
+	return event_is_clock(event) || tally_knows_cpu(tally);
+}
+
+const char *cost_title(const struct tally *tally, const struct event *event)
+{
+	return cost_is_cpu(tally, event) ? "CPU%" : "Per sec";
+}
+
+const char *cost_text(char buffer[static 16], const struct tally *tally, const struct event *event,
+		      uint64_t period)
+{
+	double cpu = tally_cpu(tally, period);
+
+	if (!cost_is_cpu(tally, event))
+		return text_magnitude(buffer, tally_rate(tally, period));
+	snprintf(buffer, 16, "%.*f", cpu < 0.095 ? 2 : cpu < 999.5, cpu);
+	return buffer;
+}
+
+char *rate_text(const struct profile_event *event)
+{
+	if (event->rate.period)
+		return xasprintf("every %" PRIu64 "%s", event->rate.period,
+				 event_is_clock(&event->event) ? " ns" : "");
+	return xasprintf("%" PRIu64 " Hz", event->rate.frequency);
+}

@@ -1,0 +1,38 @@
+/* What rows can be grouped by, and how each such key is spelled, as text and in JSON. */
+#pragma once
+
+#include <jansson.h>
+
+#include "output/line.h"
+#include "profile/tally.h"
+
+struct column {
+	const char *name;  /* in --sort, JSON and CSV */
+	const char *alias; /* perf's name for it */
+	const char *title;
+	const char *noun; /* as in "by process" */
+	enum field field;
+	int widest; /* on the screen, unless it is the last */
+	/* Clean text for people, and the value for programs. */
+	char *(*describe)(const struct row *row);
+	json_t *(*value)(const struct row *row);
+};
+
+typedef VEC(const struct column *) column_vec;
+
+const struct column *column_of(enum field field);
+/* A comma list of names, in any letter case. */
+struct error *columns_parse(const char *text, column_vec *columns);
+unsigned columns_fields(const column_vec *columns);
+
+enum role row_role(const struct row *row);
+/* Settles which functions need more than their short names. Call it before describing any. */
+void rows_prepare_names(struct row *const *rows, size_t count);
+
+/* "CPU%" and a figure where periods are CPU time, otherwise events a second. */
+bool cost_is_cpu(const struct tally *tally, const struct event *event);
+const char *cost_title(const struct tally *tally, const struct event *event);
+const char *cost_text(char buffer[static 16], const struct tally *tally, const struct event *event,
+		      uint64_t period);
+/* "997 Hz" or "every 1000". The caller frees it. */
+char *rate_text(const struct profile_event *event);

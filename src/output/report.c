@@ -1,0 +1,268 @@
+#include "output/report.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "task/advice.h"
+
+/* A text report explains the unnamed rows that are at least this large. */
+#define ADVICE_SHARE 1.0
+#define WIDEST_TEXT_COLUMN 60
+
+struct report {
+	const struct session *session;
+	const struct tally *tally;
+	const struct event *event;
+	const column_vec *columns;
+	row_vec rows;
+	uint64_t elapsed;
+	FILE *out;
+};
+
+json_t *report_number(double value)
+{
+	return json_real(round(value * 1000) / 1000);
+}
+
+static json_t *count(uint64_t value)
+{
+	return json_integer((json_int_t)MIN(value, INT64_MAX));
+}
+
+void report_print_json(json_t *value, FILE *out)
+{
+	json_dumpf(value, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
+	fputc('\n', out);
+	json_decref(value);
+}
+
+json_t *report_summary(const struct session *session, const struct tally *tally)
+{
+	const struct profile_event *event = &session->profile->events.items[tally->query.event];
+	json_t *listed = json_array();
+	string_vec notes = { 0 };
+
+	session_notes(session, tally->query.event, &notes);
+	vec_foreach(note, &notes)
+		json_array_append_new(listed, json_string(*note));
+	string_vec_deinit(&notes);
+	return alloc_check(
+		json_pack("{ss so so so so so so so so}", "event", event->event.name, "seconds",
+			  report_number(clock_seconds(tally->totals.duration)), "samples",
+			  count(tally->samples), "lost", count(tally->totals.lost), "throttled",
+			  count(tally->totals.throttles), "hidden", count(tally->hidden), "idle",
+			  count(tally->idle), event->rate.period ? "sample_period" : "frequency",
+			  count(event->rate.period + event->rate.frequency), "notes", listed));
+}
+
+static void set_clean(json_t *object, const char *key, const char *bytes)
+{
+	AUTO_FREE char *clean = text_clean(bytes);
+
+	json_object_set_new(object, key, json_string(clean));
+}
+
+static json_t *row_json(const struct report *report, const struct row *row)
+{
+	const struct tally *tally = report->tally;
+	AUTO_FREE char *advice = advice_for_function(row->object, row->function);
+	json_t *object = alloc_check(
+		json_pack("{so so so}", "overhead", report_number(tally_share(tally, row->period)),
+			  "samples", count(row->samples), "period", count(row->period)));
+
+	if (tally_knows_cpu(tally))
+		json_object_set_new(object, "cpu_percent",
+				    report_number(tally_cpu(tally, row->period)));
+	vec_foreach(column, report->columns)
+		json_object_set_new(object, (*column)->name, (*column)->value(row));
+	if (row->object) {
+		json_object_set_new(object, "object", json_string(row->object->name));
+		json_object_set_new(object, "kernel", json_boolean(row->object->in_kernel));
+	}
+	if (row->object && row->object->path[0] == '/')
+		set_clean(object, "path", row->object->path);
+	if (row->process) {
+		json_object_set_new(object, "pid", json_integer(row->process->pid));
+		set_clean(object, "process", row->process->shown.name);
+	}
+	if (row->cgroup)
+		set_clean(object, "cgroup_path", row->cgroup->path);
+	if (advice)
+		json_object_set_new(object, "hint", json_string(advice));
+	return object;
+}
+
+static void print_json(const struct report *report)
+{
+	json_t *summary = report_summary(report->session, report->tally), *rows = json_array();
+
+	vec_foreach(row, &report->rows)
+		json_array_append_new(rows, row_json(report, *row));
+	json_object_set_new(summary, "time", report_number(clock_seconds(report->elapsed)));
+	json_object_set_new(summary, "rows", rows);
+	report_print_json(summary, report->out);
+}
+
+static void print_csv_text(const char *text, FILE *out)
+{
+	/* A spreadsheet runs a cell that starts like a formula, whether it is quoted or not. */
+	char first = text[strspn(text, " ")];
+	bool is_formula = first && strchr("=+-@", first);
+	bool quoted = is_formula || strpbrk(text, ",;\"");
+
+	fputs(is_formula ? ",\"'" : quoted ? ",\"" : ",", out);
+	for (; *text; text++) {
+		if (*text == '"')
+			fputc('"', out);
+		fputc(*text, out);
+	}
+	fputs(quoted ? "\"" : "", out);
+}
+
+static void print_csv_row(const struct report *report, const struct row *row)
+{
+	const struct tally *tally = report->tally;
+	FILE *out = report->out;
+
+	fprintf(out, "%.3f", clock_seconds(report->elapsed));
+	print_csv_text(report->event->name, out);
+	fprintf(out, ",%" PRIu64 ",%.3f,%" PRIu64 ",%" PRIu64 ",", tally->totals.lost,
+		tally_share(tally, row->period), row->samples, row->period);
+	if (tally_knows_cpu(tally))
+		fprintf(out, "%.3f", tally_cpu(tally, row->period));
+	vec_foreach(column, report->columns) {
+		json_t *value = (*column)->value(row);
+
+		if (json_is_string(value))
+			print_csv_text(json_string_value(value), out);
+		else
+			fprintf(out, ",%" JSON_INTEGER_FORMAT, json_integer_value(value));
+		json_decref(value);
+	}
+	fputc('\n', out);
+}
+
+static void print_csv(const struct report *report, bool first)
+{
+	if (first) {
+		fputs("time,event,lost,overhead,samples,period,cpu_percent", report->out);
+		vec_foreach(column, report->columns)
+			print_csv_text((*column)->name, report->out);
+		fputc('\n', report->out);
+	}
+	vec_foreach(row, &report->rows)
+		print_csv_row(report, *row);
+}
+
+void report_print_summary(const struct session *session, const struct tally *tally, FILE *out)
+{
+	const struct profile_event *event = &session->profile->events.items[tally->query.event];
+	AUTO_FREE char *rate = rate_text(event);
+	string_vec notes = { 0 };
+
+	fprintf(out, "# %s, %s, %s, %.2f s: %" PRIu64 " samples, %" PRIu64 " lost",
+		event->event.name, rate, session->target, clock_seconds(tally->totals.duration),
+		tally->samples, tally->totals.lost);
+	if (tally->totals.throttles)
+		fprintf(out, ", throttled %" PRIu64 " times", tally->totals.throttles);
+	fputc('\n', out);
+	session_notes(session, tally->query.event, &notes);
+	vec_foreach(note, &notes)
+		fprintf(out, "# %s\n", *note);
+	string_vec_deinit(&notes);
+}
+
+static void print_advice(const struct report *report)
+{
+	struct hash said = { 0 };
+
+	vec_foreach(row, &report->rows) {
+		if (tally_share(report->tally, (*row)->period) < ADVICE_SHARE)
+			break;
+
+		AUTO_FREE char *advice = advice_for_function((*row)->object, (*row)->function);
+
+		if (advice && hash_add(&said, hash_string(0, advice)))
+			fprintf(report->out, "# %s\n", advice);
+	}
+	hash_deinit(&said);
+}
+
+/* With a NULL row, the titles. */
+static void print_text_row(const struct report *report, const struct row *row, const int *widths)
+{
+	const struct tally *tally = report->tally;
+	size_t columns = report->columns->count;
+	FILE *out = report->out;
+	char cost[16];
+
+	if (row)
+		fprintf(out, "%8.2f%%  %7s", tally_share(tally, row->period),
+			cost_text(cost, tally, report->event, row->period));
+	else
+		fprintf(out, "#Overhead  %7s", cost_title(tally, report->event));
+	if (report->session->style->show_samples && row)
+		fprintf(out, "  %9" PRIu64, row->samples);
+	else if (report->session->style->show_samples)
+		fprintf(out, "  %9s", "Samples");
+	for (size_t i = 0; i < columns; i++) {
+		const struct column *column = report->columns->items[i];
+		AUTO_FREE char *text = row ? column->describe(row) : xstrdup(column->title);
+
+		fprintf(out, "  %s%*s", text,
+			i + 1 < columns ? MAX(widths[i] - text_width(text), 0) : 0, "");
+	}
+	fputc('\n', out);
+}
+
+static void print_text(const struct report *report, bool first)
+{
+	int widths[FIELD_COUNT];
+
+	for (size_t i = 0; i + 1 < report->columns->count; i++) {
+		const struct column *column = report->columns->items[i];
+
+		widths[i] = text_width(column->title);
+		vec_foreach(row, &report->rows) {
+			AUTO_FREE char *text = column->describe(*row);
+			int width = text_width(text);
+
+			widths[i] = CLAMP(width, widths[i], WIDEST_TEXT_COLUMN);
+		}
+	}
+	fputs(first ? "" : "\n", report->out);
+	report_print_summary(report->session, report->tally, report->out);
+	print_advice(report);
+	print_text_row(report, NULL, widths);
+	vec_foreach(row, &report->rows)
+		print_text_row(report, *row, widths);
+}
+
+void report_print(const struct session *session, const struct tally *tally, uint64_t elapsed,
+		  bool first, FILE *out)
+{
+	struct report report = {
+		.session = session,
+		.tally = tally,
+		.event = &session->profile->events.items[tally->query.event].event,
+		.columns = &session->style->columns,
+		.elapsed = elapsed,
+		.out = out,
+	};
+	size_t shown = 0;
+
+	tally_sort(tally, &report.rows);
+	while (shown < report.rows.count &&
+	       session_shows_row(session, tally, report.rows.items[shown], shown))
+		shown++;
+	report.rows.count = shown;
+	rows_prepare_names(report.rows.items, shown);
+	if (session->style->format == FORMAT_JSON)
+		print_json(&report);
+	else if (session->style->format == FORMAT_CSV)
+		print_csv(&report, first);
+	else
+		print_text(&report, first);
+	vec_deinit(&report.rows);
+}

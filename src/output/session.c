@@ -1,0 +1,48 @@
+#include "output/session.h"
+
+#include <inttypes.h>
+
+struct query session_query(const struct session *session, unsigned event)
+{
+	const struct style *style = session->style;
+	const struct name_filter *names = &style->names;
+	bool has_names = names->comms.count || names->objects.count || names->symbols.count;
+
+	return (struct query){
+		.event = event,
+		.until = NEVER,
+		.fields = columns_fields(&style->columns),
+		.hide_kernel = style->hide_kernel,
+		.hide_user = style->hide_user,
+		.names = has_names ? names : NULL,
+	};
+}
+
+void session_notes(const struct session *session, unsigned event, string_vec *notes)
+{
+	const struct profile_event *sampled = &session->profile->events.items[event];
+	const char *fallback = monitor_fallback(session->monitor);
+	const char *limit = machine_limit(session->machine);
+	size_t unattached = monitor_status(session->monitor)->unattached;
+
+	if (fallback && event == 0)
+		vec_push(notes, xasprintf("cpu-clock stands in for cycles: %s", fallback));
+	if (limit)
+		vec_push(notes, xasprintf("%s; for all: %s", limit, MACHINE_LIFT_LIMIT));
+	if (sampled->rate_lowered)
+		vec_push(notes, xasprintf("the rate is at the kernel's limit, "
+					  "kernel.perf_event_max_sample_rate"));
+	if (unattached)
+		vec_push(notes, xasprintf("%zu threads are not sampled; raise the limit on file "
+					  "descriptors (ulimit -n)",
+					  unattached));
+}
+
+bool session_shows_row(const struct session *session, const struct tally *tally,
+		       const struct row *row, size_t rank)
+{
+	const struct style *style = session->style;
+
+	return (!style->most_rows || rank < style->most_rows) &&
+	       tally_share(tally, row->period) >= style->percent_limit;
+}

@@ -1,0 +1,48 @@
+/* What every view and report is about, and how the user has asked to see it. */
+#pragma once
+
+#include "output/annotated.h"
+#include "output/columns.h"
+#include "profile/monitor.h"
+
+enum format {
+	FORMAT_SCREEN,
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CSV
+};
+
+struct style {
+	enum format format;
+	column_vec columns;
+	struct name_filter names;
+	bool hide_kernel, hide_user;
+	bool show_samples;
+	size_t most_rows; /* 0 for all */
+	double percent_limit;
+	uint64_t window; /* 0 for since the start */
+
+	enum annotate_mode annotate_mode;
+	enum syntax syntax;
+	string_vec source_directories;
+};
+
+struct session {
+	struct monitor *monitor;
+	struct profile *profile;
+	const struct machine *machine;
+	const struct style *style;
+	const char *target; /* in a few words of clean text */
+	size_t cpus;
+	struct rate rate; /* as asked for */
+};
+
+/* A query for that event over all time, with the style's columns and filters. */
+struct query session_query(const struct session *session, unsigned event);
+
+/* Needs the profile's lock. Appends what the user should know about these figures. */
+void session_notes(const struct session *session, unsigned event, string_vec *notes);
+
+/* Whether a row, counted from 0, is within -E and --percent-limit. */
+bool session_shows_row(const struct session *session, const struct tally *tally,
+		       const struct row *row, size_t rank);

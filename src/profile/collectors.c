@@ -1,0 +1,176 @@
+#include "profile/collectors.h"
+
+#include "base/thread.h"
+
+#define CPUS_EACH 16
+#define MOST_COLLECTORS 16
+#define LARGEST_SAMPLE 256
+
+struct collector {
+	struct collectors *crew;
+	pthread_t thread;
+	sample_vec deferred;
+	byte_vec scratch;
+};
+
+struct collectors {
+	const struct locator *locator;
+	struct collector *members; /* the first is the model thread */
+	unsigned count;
+
+	pthread_mutex_t lock;
+	pthread_cond_t begun, ended;
+	uint64_t round;
+	bool open, quitting;
+	unsigned working;
+
+	struct feed *feeds;
+	size_t feed_count;
+	atomic_size_t next_feed;
+	uint64_t until;
+};
+
+unsigned collectors_count_for(size_t cpus)
+{
+	return (unsigned)CLAMP((cpus + CPUS_EACH - 1) / CPUS_EACH, 1, MOST_COLLECTORS);
+}
+
+static void drain(struct collector *collector, struct feed *feed)
+{
+	const struct locator *locator = collector->crew->locator;
+	const uint64_t until = collector->crew->until;
+	const uint64_t since = feed->since;
+	const bool has_cgroup = locator->profile->tasks.cgroups.ids_usable;
+	struct ring ring = *feed->ring; /* its neighbours in memory are other collectors' */
+	struct sample sample = { .cpu = (uint16_t)ring.cpu, .event = feed->event };
+	const struct perf_event_header *record;
+	struct locate_cache cache = { 0 };
+	uint64_t period = 0;
+
+	for (ring_begin(&ring); (record = ring_peek(&ring, &collector->scratch));
+	     ring_advance(&ring, record)) {
+		if (record->type != PERF_RECORD_SAMPLE) {
+			feed->lost += record_lost_count(record);
+			feed->throttles += record->type == PERF_RECORD_THROTTLE;
+			continue;
+		}
+		/* Another CPU wrote these lines, and the hardware's prefetcher stops at each page.
+		 */
+		__builtin_prefetch(ring.data + ((ring.tail + 1024) & (ring.size - 1)));
+		if (!record_decode_sample(feed->layout, record, &sample))
+			continue;
+		if (sample.time > until)
+			break;
+		if (sample.time < since)
+			continue;
+		if (!has_cgroup)
+			sample.cgroup = 0;
+		period += sample.period;
+		if (!locate_sample(locator, &cache, &sample, false))
+			vec_push(&collector->deferred, sample);
+	}
+	feed->period += period;
+	feed->was_full |= ring_may_have_dropped(&ring, LARGEST_SAMPLE);
+	ring_end(&ring);
+	*feed->ring = ring;
+}
+
+static void take_feeds(struct collector *collector)
+{
+	struct collectors *crew = collector->crew;
+
+	for (size_t index; (index = crew->next_feed++) < crew->feed_count;)
+		drain(collector, &crew->feeds[index]);
+}
+
+static void *collect(void *argument)
+{
+	struct collector *collector = argument;
+	struct collectors *crew = collector->crew;
+
+	pthread_mutex_lock(&crew->lock);
+	for (uint64_t done = 0; !crew->quitting;) {
+		if (!crew->open || crew->round == done) {
+			pthread_cond_wait(&crew->begun, &crew->lock);
+			continue;
+		}
+		done = crew->round;
+		crew->working++;
+		pthread_mutex_unlock(&crew->lock);
+		take_feeds(collector);
+		pthread_mutex_lock(&crew->lock);
+		if (!--crew->working)
+			pthread_cond_signal(&crew->ended);
+	}
+	pthread_mutex_unlock(&crew->lock);
+	return NULL;
+}
+
+struct collectors *collectors_create(const struct locator *locator, unsigned count)
+{
+	struct collectors *crew = NEW(struct collectors);
+
+	crew->locator = locator;
+	crew->members = xcalloc(count, sizeof(*crew->members));
+	pthread_mutex_init(&crew->lock, NULL);
+	pthread_cond_init(&crew->begun, NULL);
+	pthread_cond_init(&crew->ended, NULL);
+	for (; crew->count < count; crew->count++) {
+		struct collector *member = &crew->members[crew->count];
+
+		member->crew = crew;
+		if (crew->count && thread_start(&member->thread, "symtop-collect", collect, member))
+			break;
+	}
+	return crew;
+}
+
+void collectors_destroy(struct collectors *crew)
+{
+	if (!crew)
+		return;
+	pthread_mutex_lock(&crew->lock);
+	crew->quitting = true;
+	pthread_cond_broadcast(&crew->begun);
+	pthread_mutex_unlock(&crew->lock);
+	for (unsigned i = 0; i < crew->count; i++) {
+		if (i)
+			pthread_join(crew->members[i].thread, NULL);
+		vec_deinit(&crew->members[i].deferred);
+		vec_deinit(&crew->members[i].scratch);
+	}
+	pthread_cond_destroy(&crew->begun);
+	pthread_cond_destroy(&crew->ended);
+	pthread_mutex_destroy(&crew->lock);
+	free(crew->members);
+	free(crew);
+}
+
+void collectors_run(struct collectors *crew, struct feed *feeds, size_t count, uint64_t until,
+		    sample_vec *deferred)
+{
+	pthread_mutex_lock(&crew->lock);
+	crew->feeds = feeds;
+	crew->feed_count = count;
+	crew->next_feed = 0;
+	crew->until = until;
+	crew->round++;
+	crew->open = true;
+	pthread_cond_broadcast(&crew->begun);
+	pthread_mutex_unlock(&crew->lock);
+
+	take_feeds(&crew->members[0]);
+
+	pthread_mutex_lock(&crew->lock);
+	crew->open = false;
+	while (crew->working)
+		pthread_cond_wait(&crew->ended, &crew->lock);
+	pthread_mutex_unlock(&crew->lock);
+	for (unsigned i = 0; i < crew->count; i++) {
+		sample_vec *own = &crew->members[i].deferred;
+
+		if (own->count)
+			vec_append(deferred, own->items, own->count);
+		vec_deinit(own);
+	}
+}

@@ -1,0 +1,35 @@
+/*
+ * The threads that empty the sample rings. The model thread is one of them, and on a small machine
+ * the only one. In a round, each takes the next ring that nobody has taken, so a collector that
+ * the scheduler leaves waiting holds up nothing.
+ */
+#pragma once
+
+#include "profile/locate.h"
+
+/* One ring, and what was found in it since the model thread last took these counts. */
+struct feed {
+	struct ring *ring;
+	const struct record_layout *layout;
+	uint8_t event;
+	uint64_t since; /* samples from before this belong to no slice */
+	uint64_t period, lost, throttles;
+	bool was_full;
+};
+
+typedef VEC(struct sample) sample_vec;
+
+struct collectors;
+
+/* Fewer threads are started if the system refuses them. */
+struct collectors *collectors_create(const struct locator *locator, unsigned count);
+void collectors_destroy(struct collectors *collectors);
+
+unsigned collectors_count_for(size_t cpus);
+
+/*
+ * Counts the samples up to `until`, and returns when every collector has left the table. Samples
+ * for which the model thread must first find something out are appended to `deferred` instead.
+ */
+void collectors_run(struct collectors *collectors, struct feed *feeds, size_t count, uint64_t until,
+		    sample_vec *deferred);

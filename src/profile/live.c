@@ -1,0 +1,289 @@
+#include "profile/live.h"
+
+#include <errno.h>
+
+struct error *live_init(struct live *live, struct profile *profile, const struct machine *machine,
+			struct target *target, const int_vec *cpus, size_t pages)
+{
+	*live = (struct live){
+		.profile = profile,
+		.machine = machine,
+		.target = target,
+		.cpus = cpus,
+		.pages = pages,
+		.tracker = { profile, &live->locator, target, &live->sideband },
+	};
+	locator_init(&live->locator, profile);
+	live->collectors = collectors_create(&live->locator, collectors_count_for(cpus->count));
+	TRY(target_check(target, &profile->tasks.cgroups));
+	/* Records first, then /proc: what changes during the scan is then known either way. */
+	TRY(sideband_init(&live->sideband, machine));
+	target_scan(target, &profile->tasks, true, NULL);
+	return NULL;
+}
+
+void live_sampler_destroy(struct live_sampler *sampler)
+{
+	if (sampler)
+		sampler_deinit(&sampler->sampler);
+	free(sampler);
+}
+
+void live_deinit(struct live *live)
+{
+	collectors_destroy(live->collectors);
+	vec_foreach(sampler, &live->samplers)
+		live_sampler_destroy(*sampler);
+	vec_deinit(&live->samplers);
+	vec_deinit(&live->feeds);
+	sideband_deinit(&live->sideband);
+}
+
+static void note_coverage(struct stream *stream, const struct change *change)
+{
+	/* A leader's id may live on after its exit, in another thread that calls exec. */
+	if (change->kind == CHANGE_FORK)
+		stream_note_fork(stream, change->parent_tid, change->tid, change->time);
+	else if (change->kind == CHANGE_EXIT)
+		stream_note_exit(stream, change->tid, change->tid == change->pid);
+	else if (change->kind == CHANGE_EXEC)
+		stream_note_exec(stream, change->tid);
+}
+
+uint64_t live_catch_up(struct live *live)
+{
+	uint64_t now = sideband_fetch(&live->sideband);
+
+	for (struct change change; sideband_take(&live->sideband, now, &change);) {
+		tracker_apply(&live->tracker, &change);
+		if (live->machine->cpu_wide)
+			continue;
+		note_coverage(&live->sideband.stream, &change);
+		vec_foreach(sampler, &live->samplers)
+			note_coverage(&(*sampler)->sampler.stream, &change);
+	}
+	return now;
+}
+
+/* Returns 0 if any thread has the event, or none needs it; else why the last one was refused. */
+static int attach(struct live *live, struct stream *stream, const int_vec *threads)
+{
+	int refusal = 0;
+	bool any = false;
+
+	live->unattached = 0;
+	vec_foreach(tid, threads) {
+		/* Without its records, a thread's samples could get wrong names. */
+		int failure = stream_attach(&live->sideband.stream, *tid);
+
+		if (!failure)
+			failure = stream_attach(stream, *tid);
+		any |= !failure;
+		live->unattached += failure == EMFILE || failure == ENFILE;
+		if (failure && failure != ESRCH)
+			refusal = failure;
+	}
+	return any ? 0 : refusal;
+}
+
+static void list_threads(struct live *live, int_vec *threads)
+{
+	target_scan(live->target, &live->profile->tasks, false, threads);
+	/* A listed thread that has inherited the events must not get them a second time. */
+	live_catch_up(live);
+}
+
+void live_rescan(struct live *live)
+{
+	bool missed = live->gaps != live->sideband.gaps;
+
+	live->gaps = live->sideband.gaps;
+	if (live->machine->cpu_wide) {
+		if (missed)
+			target_scan(live->target, &live->profile->tasks, false, NULL);
+		return;
+	}
+
+	/* A new task may get its name or its user only after the scan that first sees it. */
+	long newest = proc_newest_pid();
+	bool wanted = live->scan_again || newest != live->newest_pid;
+	int_vec threads = { 0 };
+
+	live->scan_again = newest != live->newest_pid;
+	live->newest_pid = newest;
+	if (!wanted)
+		return;
+	list_threads(live, &threads);
+	if (live->gaps != live->sideband.gaps || missed) {
+		/* The lost records may have been forks, whose children have inherited the events.
+		 */
+		vec_foreach(tid, &threads) {
+			stream_note_covered(&live->sideband.stream, *tid);
+			vec_foreach(sampler, &live->samplers)
+				stream_note_covered(&(*sampler)->sampler.stream, *tid);
+		}
+	}
+	stream_close_ended(&live->sideband.stream);
+	vec_foreach(sampler, &live->samplers) {
+		stream_close_ended(&(*sampler)->sampler.stream);
+		attach(live, &(*sampler)->sampler.stream, &threads);
+	}
+	vec_deinit(&threads);
+}
+
+static struct error *attach_target(struct live *live, struct stream *stream)
+{
+	int_vec threads = { 0 };
+
+	list_threads(live, &threads);
+
+	int refusal = attach(live, stream, &threads);
+
+	vec_deinit(&threads);
+	live->scan_again = true;
+	if (refusal == EACCES || refusal == EPERM)
+		return error_create("the target belongs to another user or may not be traced; run "
+				    "symtop with sudo, or: %s",
+				    MACHINE_LIFT_LIMIT);
+	return refusal ? sampler_explain_resources(refusal) : NULL;
+}
+
+struct error *live_open(struct live *live, const struct event *event, struct rate rate,
+			struct live_sampler **opened)
+{
+	struct live_sampler *made = NEW(struct live_sampler);
+	struct error *error =
+		sampler_init(&made->sampler, live->machine, event, rate, live->cpus, live->pages);
+
+	if (!error && profile_event_index(live->profile, event) >= EVENT_LIMIT)
+		error = error_create("%d events have been sampled already; restart symtop",
+				     EVENT_LIMIT);
+	if (!error && !live->machine->cpu_wide)
+		error = attach_target(live, &made->sampler.stream);
+	if (error)
+		live_sampler_destroy(TAKE(made));
+	*opened = made;
+	return error;
+}
+
+/* Cycles are turned into CPU time by the time that the same CPUs were busy. */
+static uint64_t read_busy(const struct live *live, const struct live_sampler *sampler)
+{
+	const struct event *event = &sampler->sampler.event;
+
+	return event_is_cycles(event) && live->machine->cpu_wide
+		       ? machine_busy_time(live->cpus, &event->attr)
+		       : 0;
+}
+
+static void rebuild_feeds(struct live *live)
+{
+	live->feeds.count = 0;
+	vec_foreach(entry, &live->samplers) {
+		struct sampler *sampler = &(*entry)->sampler;
+
+		vec_foreach(ring, &sampler->stream.rings)
+			vec_push(&live->feeds, { .ring = ring,
+						 .layout = &sampler->layout,
+						 .event = (uint8_t)(*entry)->index });
+	}
+}
+
+void live_install(struct live *live, size_t position, struct live_sampler *sampler)
+{
+	struct profile *profile = live->profile;
+	struct live_sampler *old =
+		position < live->samplers.count ? live->samplers.items[position] : NULL;
+
+	profile_lock(profile);
+	if (old)
+		profile->events.items[old->index].active = false;
+	sampler->index = profile_event_index(profile, &sampler->sampler.event);
+	profile_set_event(profile, sampler->index,
+			  &(struct profile_event){ sampler->sampler.event, sampler->sampler.rate,
+						   sampler->sampler.rate_lowered, true });
+	profile_unlock(profile);
+	vec_splice(&live->samplers, position, old != NULL, &sampler, 1);
+	live_sampler_destroy(old);
+	rebuild_feeds(live);
+}
+
+uint64_t live_enable(struct live *live)
+{
+	vec_foreach(sampler, &live->samplers) {
+		stream_enable(&(*sampler)->sampler.stream, true);
+		(*sampler)->busy = read_busy(live, *sampler);
+	}
+
+	uint64_t now = clock_now();
+
+	vec_foreach(feed, &live->feeds)
+		feed->since = now;
+	return now;
+}
+
+void live_disable(struct live *live)
+{
+	vec_foreach(sampler, &live->samplers)
+		stream_enable(&(*sampler)->sampler.stream, false);
+}
+
+void live_collect(struct live *live, uint64_t until)
+{
+	sample_vec deferred = { 0 };
+
+	collectors_run(live->collectors, live->feeds.items, live->feeds.count, until, &deferred);
+	vec_foreach(sample, &deferred) {
+		tracker_learn(&live->tracker, sample);
+		locate_sample(&live->locator, &(struct locate_cache){ 0 }, sample, true);
+	}
+	vec_deinit(&deferred);
+}
+
+static void take_totals(struct live *live, struct live_sampler *sampler, struct totals *totals)
+{
+	bool was_full = false;
+
+	vec_foreach(feed, &live->feeds) {
+		if (feed->event != sampler->index)
+			continue;
+		totals->period += TAKE_OR(feed->period, 0);
+		totals->throttles += TAKE_OR(feed->throttles, 0);
+		sampler->lost_in_records += TAKE_OR(feed->lost, 0);
+		was_full |= TAKE_OR(feed->was_full, false);
+	}
+
+	/* The kernel's counter and its records tell of the same drops, but the records come late.
+	 */
+	uint64_t counted = was_full ? stream_read_lost(&sampler->sampler.stream) : 0;
+	uint64_t lost = MAX(MAX(counted, sampler->lost_in_records), sampler->lost_reported);
+	uint64_t busy = MAX(read_busy(live, sampler), sampler->busy);
+
+	totals->lost = lost - TAKE_OR(sampler->lost_reported, lost);
+	totals->busy = busy - TAKE_OR(sampler->busy, busy);
+	if (event_is_clock(&sampler->sampler.event))
+		totals->busy = totals->period;
+}
+
+void live_make_slices(struct live *live, uint64_t start, uint64_t end, slice_vec *slices)
+{
+	vec_foreach(sampler, &live->samplers) {
+		struct slice *slice = slice_create((*sampler)->index, start, end);
+
+		slice->totals.duration = end - start;
+		take_totals(live, *sampler, &slice->totals);
+		vec_push(slices, slice);
+	}
+}
+
+void live_poll_samples(const struct live *live, pollfd_vec *fds)
+{
+	vec_foreach(feed, &live->feeds)
+		vec_push(fds, { .fd = feed->ring->fd, .events = POLLIN });
+}
+
+void live_poll_changes(const struct live *live, pollfd_vec *fds)
+{
+	vec_foreach(ring, &live->sideband.stream.rings)
+		vec_push(fds, { .fd = ring->fd, .events = POLLIN });
+}

@@ -1,0 +1,70 @@
+/*
+ * The kernel's side of a live profile: the side-band, a sampler for each event, and, where whole
+ * CPUs may not be sampled, the threads that they are attached to. For the model thread, or for
+ * whoever has stopped it.
+ */
+#pragma once
+
+#include <poll.h>
+
+#include "profile/collectors.h"
+#include "profile/tracker.h"
+
+struct live_sampler {
+	struct sampler sampler;
+	unsigned index; /* of its event in the profile */
+	uint64_t lost_in_records, lost_reported;
+	uint64_t busy; /* the machine's busy time at the last cut */
+};
+
+typedef VEC(struct pollfd) pollfd_vec;
+
+struct live {
+	struct profile *profile;
+	const struct machine *machine;
+	struct target *target;
+	const int_vec *cpus;
+	size_t pages;
+
+	struct sideband sideband;
+	struct locator locator;
+	struct tracker tracker;
+	struct collectors *collectors;
+	VEC(struct live_sampler *) samplers;
+	VEC(struct feed) feeds;
+
+	long newest_pid; /* at the last scan of /proc */
+	bool scan_again;
+	uint64_t gaps;	   /* in the side-band, at the last scan */
+	size_t unattached; /* threads that there were no descriptors for */
+};
+
+/* All that it is given must outlive it. To be undone even if it fails. */
+struct error *live_init(struct live *live, struct profile *profile, const struct machine *machine,
+			struct target *target, const int_vec *cpus, size_t pages);
+void live_deinit(struct live *live);
+
+/* Opens an event. It is sure to run only after live_install() and live_enable(). */
+struct error *live_open(struct live *live, const struct event *event, struct rate rate,
+			struct live_sampler **opened);
+void live_sampler_destroy(struct live_sampler *sampler);
+/*
+ * Puts the sampler in place of the one at `position`, or with `position` at the end, beside
+ * the others. Takes the profile's lock. The table must be empty.
+ */
+void live_install(struct live *live, size_t position, struct live_sampler *sampler);
+/* Returns the time from which samples count. */
+uint64_t live_enable(struct live *live);
+void live_disable(struct live *live);
+
+/* Applies the changes so far, and returns the time up to which samples can now be counted. */
+uint64_t live_catch_up(struct live *live);
+void live_collect(struct live *live, uint64_t until);
+/* Appends an empty slice for each sampler, with the totals since the last call. */
+void live_make_slices(struct live *live, uint64_t start, uint64_t end, slice_vec *slices);
+/* Looks for parts of the target that no record has told of. */
+void live_rescan(struct live *live);
+
+/* Appends what to poll: the sample rings, or the side-band's. */
+void live_poll_samples(const struct live *live, pollfd_vec *fds);
+void live_poll_changes(const struct live *live, pollfd_vec *fds);

@@ -1,0 +1,503 @@
+#include "profile/monitor.h"
+
+#include <errno.h>
+
+#include "base/thread.h"
+#include "profile/live.h"
+
+/* A process from before the start is named only if it outlives its first sample by this long. */
+#define COLLECT_PERIOD (250 * MILLISECOND)
+#define LONGEST_SLICE SECOND
+/* After a start or a switch, the screen gets its first figures this soon, and then ever later. */
+#define FIRST_CUT (25 * MILLISECOND)
+#define EARLY_CUT_GROWTH 3
+
+/*
+ * A new mapping wakes us, so that its file can be held before it is deleted. While changes keep
+ * coming and bring no new file, they are fetched in ever larger batches.
+ */
+#define SHORTEST_BATCH (2 * MILLISECOND)
+#define LONGEST_BATCH (64 * MILLISECOND)
+#define CROWDED_RING (48u << 10)
+
+/* How long a refresh waits for symbols. */
+#define SCREEN_PATIENCE (20 * MILLISECOND)
+#define REPORT_PATIENCE (10 * SECOND)
+
+#define LOCK_RETRY (2 * MILLISECOND)
+#define RESCAN_PERIOD SECOND
+#define RECHECK_CLOSELY SECOND
+#define RECHECK_RARELY (30 * SECOND)
+
+struct monitor {
+	struct monitor_config config;
+	struct profile profile;
+	struct monitor_status status;
+	struct error *fallback;
+	int reader_bell, model_bell;
+	pthread_t thread;
+	bool has_thread;
+
+	/* The rest belongs to whoever holds this, which the model thread does unless it sleeps. */
+	pthread_mutex_t control;
+	struct live live;
+	bool quitting, running, paused;
+	bool exited;
+
+	uint64_t epoch; /* refreshes are whole delays after this */
+	uint64_t slices_per_refresh, slice_number;
+	uint64_t slice_start, end;
+	uint64_t early_step; /* the length of the next slice while they are short; else 0 */
+	uint64_t next_collect, next_rescan;
+	uint64_t batch, listen_at; /* the side-band is not polled before then */
+
+	bool must_publish;
+	uint64_t refresh;   /* the end of the latest one that has been cut */
+	uint64_t notify_by; /* NEVER if there is nothing to tell the reader */
+};
+
+static uint64_t next_boundary(const struct monitor *monitor)
+{
+	uint64_t number = monitor->slice_number + 1, each = monitor->slices_per_refresh;
+
+	return monitor->epoch + number / each * monitor->config.delay +
+	       number % each * (monitor->config.delay / each);
+}
+
+static uint64_t next_cut(const struct monitor *monitor)
+{
+	uint64_t early = monitor->early_step ? monitor->slice_start + monitor->early_step : NEVER;
+
+	return MIN(MIN(next_boundary(monitor), early), monitor->end);
+}
+
+/* Starts the clock of slices and refreshes anew. The table must be empty. */
+static void begin(struct monitor *monitor)
+{
+	monitor->epoch = monitor->slice_start = live_enable(&monitor->live);
+	monitor->slice_number = 0;
+	monitor->early_step = monitor->config.interactive ? FIRST_CUT : 0;
+	monitor->next_collect = monitor->epoch + FIRST_CUT;
+}
+
+static void want_notice(struct monitor *monitor)
+{
+	uint64_t patience = monitor->config.interactive ? SCREEN_PATIENCE : REPORT_PATIENCE;
+
+	monitor->notify_by = MIN(monitor->notify_by, clock_now() + patience);
+}
+
+static void cut(struct monitor *monitor, uint64_t end)
+{
+	struct profile *profile = &monitor->profile;
+	bool had_exited = monitor->exited;
+	slice_vec slices = { 0 };
+
+	live_collect(&monitor->live, end);
+	tasks_check_exits(&profile->tasks, clock_now());
+	monitor->exited = target_has_exited(monitor->config.target, &profile->tasks);
+	live_make_slices(&monitor->live, monitor->slice_start, end, &slices);
+	/* The window ends with the newest slice, so it stays on a target that has gone. */
+	if (!profile_cut(profile, &slices) && had_exited && monitor->exited &&
+	    monitor->config.interactive)
+		profile_uncut(profile, slices.count);
+	vec_deinit(&slices);
+	monitor->slice_start = end;
+	monitor->must_publish = true;
+
+	bool refreshes = monitor->early_step || monitor->exited != had_exited;
+
+	monitor->early_step *= EARLY_CUT_GROWTH;
+	if (end >= next_boundary(monitor)) {
+		monitor->early_step = 0;
+		refreshes |= ++monitor->slice_number % monitor->slices_per_refresh == 0;
+	}
+	if (end >= monitor->end || (monitor->exited && !monitor->config.interactive &&
+				    !target_may_return(monitor->config.target))) {
+		live_disable(&monitor->live);
+		monitor->running = false;
+	}
+	if (refreshes || !monitor->running) {
+		monitor->refresh = end;
+		want_notice(monitor);
+	}
+}
+
+static bool is_sampling(const struct monitor *monitor)
+{
+	return monitor->running && !monitor->paused;
+}
+
+static void cut_up_to(struct monitor *monitor, uint64_t now)
+{
+	while (is_sampling(monitor) && next_cut(monitor) <= now)
+		cut(monitor, next_cut(monitor));
+}
+
+static void cut_now(struct monitor *monitor)
+{
+	uint64_t now = live_catch_up(&monitor->live);
+
+	cut_up_to(monitor, now);
+	if (is_sampling(monitor) && now > monitor->slice_start)
+		cut(monitor, now);
+}
+
+/* Needs the profile's lock. */
+static void publish(struct monitor *monitor)
+{
+	const struct naming *naming = &monitor->profile.naming;
+	bool interactive = monitor->config.interactive;
+
+	if (profile_publish(&monitor->profile) && interactive)
+		want_notice(monitor);
+	monitor->must_publish = false;
+
+	bool downloading = !interactive && naming->downloads.count;
+
+	if (monitor->notify_by == NEVER || (naming->jobs && clock_now() < monitor->notify_by))
+		return;
+	if (downloading && !monitor->running) {
+		monitor->notify_by = clock_now() + REPORT_PATIENCE;
+		return;
+	}
+	monitor->status = (struct monitor_status){
+		.started = monitor->status.started,
+		.refreshed = monitor->refresh,
+		.target_exited = monitor->exited,
+		.finished = !monitor->running,
+		.unattached = monitor->live.unattached,
+	};
+	monitor->notify_by = NEVER;
+	bell_ring(monitor->reader_bell);
+}
+
+static void pace_changes(struct monitor *monitor, uint64_t now, bool discovered)
+{
+	size_t fullest = monitor->live.sideband.fullest;
+
+	if (!fullest) {
+		if (now >= monitor->listen_at)
+			monitor->batch = 0;
+		return;
+	}
+	if (fullest > CROWDED_RING)
+		monitor->batch /= 2;
+	else
+		monitor->batch = discovered ? 0 : monitor->batch * 2;
+	monitor->batch = CLAMP(monitor->batch, SHORTEST_BATCH, LONGEST_BATCH);
+	monitor->listen_at = now + monitor->batch;
+}
+
+/* Does what is due, and returns when something next is. */
+static uint64_t work(struct monitor *monitor, bool rings_filling)
+{
+	const struct objects *objects = &monitor->profile.tasks.objects;
+	uint64_t discovered = objects->discovered;
+	uint64_t now = live_catch_up(&monitor->live), due = NEVER;
+
+	pace_changes(monitor, now, objects->discovered != discovered);
+	if (is_sampling(monitor) && next_cut(monitor) <= now) {
+		cut_up_to(monitor, now);
+		monitor->next_collect = now + COLLECT_PERIOD;
+	} else if (is_sampling(monitor) && (rings_filling || now >= monitor->next_collect)) {
+		live_collect(&monitor->live, now);
+		monitor->next_collect = now + COLLECT_PERIOD;
+	}
+	if (is_sampling(monitor) && now >= monitor->next_rescan) {
+		live_rescan(&monitor->live);
+		monitor->next_rescan = now + RESCAN_PERIOD;
+	}
+	if (monitor->must_publish || now >= monitor->notify_by) {
+		if (profile_try_lock(&monitor->profile)) {
+			publish(monitor);
+			profile_unlock(&monitor->profile);
+		} else {
+			due = now + LOCK_RETRY;
+		}
+	}
+	if (due == NEVER)
+		due = monitor->notify_by;
+	if (is_sampling(monitor))
+		due = MIN(due, MIN(next_cut(monitor), monitor->next_collect));
+	return monitor->listen_at > now ? MIN(due, monitor->listen_at) : due;
+}
+
+static void *run(void *argument)
+{
+	struct monitor *monitor = argument;
+	bool rings_filling = false;
+	pollfd_vec fds = { 0 };
+
+	pthread_mutex_lock(&monitor->control);
+	while (!monitor->quitting) {
+		uint64_t due = work(monitor, rings_filling);
+
+		fds.count = 0;
+		vec_push(&fds, { .fd = monitor->model_bell, .events = POLLIN });
+		live_poll_samples(&monitor->live, &fds);
+
+		size_t sample_fds = fds.count;
+
+		if (monitor->listen_at <= clock_now())
+			live_poll_changes(&monitor->live, &fds);
+		pthread_mutex_unlock(&monitor->control);
+
+		struct timespec timeout = clock_until(due);
+
+		ppoll(fds.items, fds.count, &timeout, NULL);
+		pthread_mutex_lock(&monitor->control);
+		rings_filling = false;
+		for (size_t i = 1; i < sample_fds; i++)
+			rings_filling |= fds.items[i].revents & POLLIN;
+		if (fds.items[0].revents)
+			monitor->must_publish |= bell_clear(monitor->model_bell);
+	}
+	pthread_mutex_unlock(&monitor->control);
+	vec_deinit(&fds);
+	return NULL;
+}
+
+static void take_control(struct monitor *monitor)
+{
+	pthread_mutex_lock(&monitor->control);
+}
+
+static void return_control(struct monitor *monitor)
+{
+	pthread_mutex_unlock(&monitor->control);
+	bell_ring(monitor->model_bell);
+}
+
+static struct error *open_event(struct monitor *monitor, const struct event *event,
+				struct rate rate, struct live_sampler **sampler)
+{
+	struct error *error = live_open(&monitor->live, event, rate, sampler);
+
+	if (error)
+		REPLACE(error->message,
+			xasprintf("cannot sample %s: %s", event->name, error->message));
+	return error;
+}
+
+static struct error *start_event(struct monitor *monitor, const struct event *event)
+{
+	struct live_sampler *sampler;
+
+	TRY(open_event(monitor, event, monitor->config.rate, &sampler));
+	live_install(&monitor->live, monitor->live.samplers.count, sampler);
+	return NULL;
+}
+
+static struct error *start_default_event(struct monitor *monitor)
+{
+	struct live_sampler *sampler;
+	struct event event;
+
+	TRY(event_parse("cycles", &event));
+	event.best_precision = true;
+	event.attr.precise_ip = 3;
+	monitor->fallback = live_open(&monitor->live, &event, monitor->config.rate, &sampler);
+	if (!monitor->fallback) {
+		live_install(&monitor->live, 0, sampler);
+		return NULL;
+	}
+	TRY(event_parse("cpu-clock", &event));
+	return start_event(monitor, &event);
+}
+
+static void set_recheck(struct monitor *monitor, bool closely)
+{
+	/* No record tells of a change of user, nor, without cgroup ids, of a move. */
+	const struct target *target = monitor->config.target;
+
+	closely |= target->has_uid ||
+		   (target->cgroups.count && !monitor->profile.tasks.cgroups.ids_usable);
+	monitor->live.locator.recheck = closely ? RECHECK_CLOSELY : RECHECK_RARELY;
+}
+
+static struct error *start(struct monitor *monitor)
+{
+	const struct monitor_config *config = &monitor->config;
+
+	TRY(live_init(&monitor->live, &monitor->profile, config->machine, config->target,
+		      config->cpus, config->pages));
+	if (monitor->reader_bell < 0 || monitor->model_bell < 0)
+		return sampler_explain_resources(EMFILE);
+	if (!config->events->count)
+		TRY(start_default_event(monitor));
+	vec_foreach(event, config->events)
+		TRY(start_event(monitor, event));
+	set_recheck(monitor, false);
+	monitor->slices_per_refresh = (config->delay + LONGEST_SLICE - 1) / LONGEST_SLICE;
+	monitor->notify_by = NEVER;
+	monitor->running = true;
+	begin(monitor);
+	monitor->status.started = monitor->epoch;
+	monitor->end = config->duration ? monitor->epoch + config->duration : NEVER;
+
+	int failure = thread_start(&monitor->thread, "symtop-model", run, monitor);
+
+	monitor->has_thread = !failure;
+	return failure ? error_create("cannot start a thread: %s; see ulimit -u and -v",
+				      strerror(failure))
+		       : NULL;
+}
+
+struct error *monitor_create(const struct monitor_config *config, struct monitor **created)
+{
+	struct monitor *monitor = NEW(struct monitor);
+
+	monitor->config = *config;
+	monitor->reader_bell = bell_create();
+	monitor->model_bell = bell_create();
+	pthread_mutex_init(&monitor->control, NULL);
+	profile_init(&monitor->profile, &config->profile, monitor->model_bell);
+
+	struct error *error = start(monitor);
+
+	if (error)
+		monitor_destroy(TAKE(monitor));
+	*created = monitor;
+	return error;
+}
+
+void monitor_destroy(struct monitor *monitor)
+{
+	if (!monitor)
+		return;
+	if (monitor->has_thread) {
+		take_control(monitor);
+		monitor->quitting = true;
+		return_control(monitor);
+		pthread_join(monitor->thread, NULL);
+	}
+	live_deinit(&monitor->live);
+	profile_deinit(&monitor->profile);
+	error_destroy(monitor->fallback);
+	cleanup_close(&monitor->reader_bell);
+	cleanup_close(&monitor->model_bell);
+	pthread_mutex_destroy(&monitor->control);
+	free(monitor);
+}
+
+struct profile *monitor_profile(struct monitor *monitor)
+{
+	return &monitor->profile;
+}
+
+const struct monitor_status *monitor_status(const struct monitor *monitor)
+{
+	return &monitor->status;
+}
+
+const char *monitor_fallback(const struct monitor *monitor)
+{
+	return monitor->fallback ? monitor->fallback->message : NULL;
+}
+
+int monitor_bell(const struct monitor *monitor)
+{
+	return monitor->reader_bell;
+}
+
+static size_t position_of(const struct monitor *monitor, unsigned index)
+{
+	size_t position = 0;
+
+	while (position < monitor->live.samplers.count &&
+	       monitor->live.samplers.items[position]->index != index)
+		position++;
+	return position;
+}
+
+/* An event that is being sampled already replaces itself, whatever `index` says. */
+static struct error *change_events(struct monitor *monitor, unsigned *index,
+				   const struct event *event, struct rate rate)
+{
+	struct live *live = &monitor->live;
+	size_t position = position_of(monitor, profile_event_index(&monitor->profile, event));
+	struct live_sampler *sampler;
+
+	if (!monitor->running)
+		return error_create("sampling has ended");
+	if (monitor->exited && !target_may_return(monitor->config.target))
+		return error_create("the target has exited, so there is nothing left to sample");
+	TRY(open_event(monitor, event, rate, &sampler));
+	cut_now(monitor);
+	if (position == live->samplers.count)
+		position = position_of(monitor, *index);
+	live_install(live, position, sampler);
+	*index = sampler->index;
+	begin(monitor);
+	return NULL;
+}
+
+struct error *monitor_switch(struct monitor *monitor, unsigned *index, const struct event *event,
+			     struct rate rate)
+{
+	take_control(monitor);
+
+	struct error *error = change_events(monitor, index, event, rate);
+
+	return_control(monitor);
+	return error;
+}
+
+void monitor_zero(struct monitor *monitor)
+{
+	take_control(monitor);
+	cut_now(monitor);
+	profile_lock(&monitor->profile);
+	publish(monitor);
+	history_forget(&monitor->profile.history, NEVER);
+	profile_unlock(&monitor->profile);
+	if (is_sampling(monitor))
+		begin(monitor);
+	return_control(monitor);
+}
+
+void monitor_pause(struct monitor *monitor, bool paused)
+{
+	take_control(monitor);
+	if (paused) {
+		cut_now(monitor);
+		live_disable(&monitor->live);
+	} else if (monitor->running) {
+		begin(monitor);
+	}
+	monitor->paused = paused;
+	return_control(monitor);
+}
+
+void monitor_finish(struct monitor *monitor)
+{
+	take_control(monitor);
+	monitor->end = MIN(monitor->end, clock_now());
+	return_control(monitor);
+}
+
+void monitor_watch_processes(struct monitor *monitor, bool closely)
+{
+	take_control(monitor);
+	set_recheck(monitor, closely);
+	return_control(monitor);
+}
+
+struct error *monitor_download(struct monitor *monitor, uint64_t object_serial)
+{
+	struct profile *profile = &monitor->profile;
+	struct object *object = profile->naming.kernel;
+
+	take_control(monitor);
+	for (size_t i = 0; i < profile->tasks.objects.all.count; i++)
+		if (objects_at(&profile->tasks.objects, i)->serial == object_serial)
+			object = objects_at(&profile->tasks.objects, i);
+	profile_lock(profile);
+
+	struct error *error = naming_download(&profile->naming, object);
+
+	profile_unlock(profile);
+	return_control(monitor);
+	return error;
+}

@@ -1,0 +1,60 @@
+/*
+ * A live profile: the model thread, which decides when to wake, collect, cut and publish.
+ *
+ * The functions here are for the main thread, which must not hold the profile's lock when it
+ * calls one. Those that change what is sampled stop the model thread between two rounds and do its
+ * work themselves, so they have taken effect, or failed, when they return.
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "task/target.h"
+
+typedef VEC(struct event) event_vec;
+
+struct monitor_config {
+	struct profile_config profile;
+	const struct machine *machine;
+	struct target *target;
+	const int_vec *cpus;
+	const event_vec *events; /* none: cycles, or else cpu-clock */
+	struct rate rate;
+	size_t pages;
+	uint64_t delay;	   /* between refreshes */
+	uint64_t duration; /* 0 for no end */
+	bool interactive;  /* figures at once matter more than complete names */
+};
+
+/* Under the profile's lock. */
+struct monitor_status {
+	uint64_t started;
+	uint64_t refreshed; /* the end of the latest refresh, whose names have had time to load */
+	bool target_exited;
+	bool finished;	   /* sampling has ended and all is published */
+	size_t unattached; /* threads of the target that there were no descriptors for */
+};
+
+struct monitor;
+
+/* What the configuration points at must outlive the monitor. */
+struct error *monitor_create(const struct monitor_config *config, struct monitor **monitor);
+void monitor_destroy(struct monitor *monitor);
+
+struct profile *monitor_profile(struct monitor *monitor);
+const struct monitor_status *monitor_status(const struct monitor *monitor);
+/* Why the default event is not cycles, or NULL. */
+const char *monitor_fallback(const struct monitor *monitor);
+/* Rings when there is something new to show. */
+int monitor_bell(const struct monitor *monitor);
+
+/* Samples `event` in place of the profile's event number `*index`, which becomes the new one's. */
+struct error *monitor_switch(struct monitor *monitor, unsigned *index, const struct event *event,
+			     struct rate rate);
+void monitor_zero(struct monitor *monitor);
+void monitor_pause(struct monitor *monitor, bool paused);
+/* Ends sampling now. The bell rings when `finished` is set. */
+void monitor_finish(struct monitor *monitor);
+/* Whether command lines are read again every second, and not only now and then. */
+void monitor_watch_processes(struct monitor *monitor, bool closely);
+/* See naming_download(). Any serial that is not a user object's means the kernel. */
+struct error *monitor_download(struct monitor *monitor, uint64_t object_serial);

@@ -1,0 +1,519 @@
+#include "profile/naming.h"
+
+#include "base/text.h"
+#include "code/jit_map.h"
+#include "code/kernel.h"
+#include "profile/load.h"
+
+#define LOADER_THREADS 4
+#define DOWNLOADER_THREADS 2
+
+void naming_init(struct naming *naming, struct objects *objects, int bell,
+		 const struct naming_config *config)
+{
+	*naming = (struct naming){
+		.objects = objects,
+		.loaders = workers_create(LOADER_THREADS, bell),
+		.downloaders = workers_create(DOWNLOADER_THREADS, bell),
+		.kernel = object_create(OBJECT_KERNEL, "[kernel]", "[kernel]"),
+		.config = *config,
+	};
+}
+
+void naming_deinit(struct naming *naming)
+{
+	workers_destroy(naming->loaders);
+	workers_destroy(naming->downloaders);
+	vec_foreach(object, &naming->queue) {
+		vec_foreach(location, &(*object)->naming.waiting)
+			location_drop(*location);
+		object_drop(*object);
+	}
+	vec_deinit(&naming->queue);
+	vec_deinit(&naming->downloads);
+	hash_foreach(struct object, part, &naming->kernel_parts)
+		object_drop(part);
+	hash_deinit(&naming->kernel_parts);
+	hash_deinit(&naming->unloaded);
+	object_drop(naming->kernel);
+}
+
+/* The queue's reference is also what keeps an object for its job. */
+static void enqueue(struct naming *naming, struct object *object)
+{
+	if (object->naming.queued)
+		return;
+	object->naming.queued = true;
+	vec_push(&naming->queue, object_hold(object));
+}
+
+void naming_note_sampled(struct naming *naming, struct object *object)
+{
+	if (object->naming.waiting.count || object->naming.retry)
+		enqueue(naming, object);
+}
+
+void naming_note_unloaded(struct naming *naming, uint64_t address)
+{
+	const struct contents *kernel = naming->kernel->contents;
+
+	if (naming->kernel->naming.busy || (kernel && symtab_find(&kernel->functions, address)))
+		hash_add(&naming->unloaded, address);
+}
+
+static struct object *object_named_by(struct object *object)
+{
+	return object->twin ? object->twin : object;
+}
+
+static struct function *only_address(struct object *object, uint64_t address, uint64_t offset)
+{
+	return function_get(object, NULL, address, 0, offset);
+}
+
+static struct function *find_in_file(struct object *object, uint64_t offset)
+{
+	const struct contents *contents = object->contents;
+	uint64_t address = offset;
+	const struct symbol *symbol = segments_to_address(&contents->segments, offset, &address)
+					      ? symtab_find(&contents->functions, address)
+					      : NULL;
+
+	if (!symbol)
+		return only_address(object, address, offset);
+
+	AUTO_FREE char *name = contents_symbol_name(contents, symbol);
+
+	return function_get(object, name, symbol->start, symbol->size,
+			    offset - (address - symbol->start));
+}
+
+static struct object *kernel_part(struct naming *naming, const char *name)
+{
+	uint64_t key = hash_string(0, name);
+	struct object *part = hash_get(&naming->kernel_parts, key);
+
+	if (!part) {
+		part = object_create(OBJECT_KERNEL, name, name);
+		hash_set(&naming->kernel_parts, key, part);
+	}
+	return part;
+}
+
+struct object *naming_kernel_owner(struct naming *naming, char *symbol)
+{
+	strsep(&symbol, "\t");
+	return symbol ? kernel_part(naming, symbol) : naming->kernel;
+}
+
+/* `before` is the table from before the modules changed, at a moment that we do not know. */
+static struct function *find_in_kernel(struct naming *naming, uint64_t address,
+				       const struct contents *before)
+{
+	const struct contents *contents = naming->kernel->contents;
+	const struct symbol *symbol = symtab_find(&contents->functions, address);
+	const struct symbol *earlier = before ? symtab_find(&before->functions, address) : NULL;
+	AUTO_FREE char *name = symbol ? contents_symbol_name(contents, symbol) : NULL;
+	AUTO_FREE char *earlier_name = earlier ? contents_symbol_name(before, earlier) : NULL;
+	bool owner = name && strchr(name, '\t');
+	struct function *function;
+
+	if (!name || (owner && earlier_name && strcmp(name, earlier_name) != 0) ||
+	    (owner && hash_get(&naming->unloaded, symbol->start))) {
+		function = only_address(naming->kernel, address, address);
+		/* With no names at all, the idle loop cannot be told from the interrupts in it. */
+		function->idle = contents->problem;
+		return function;
+	}
+
+	struct object *object = naming_kernel_owner(naming, name);
+
+	function = function_get(object, name, symbol->start, symbol->size, symbol->start);
+	if (function->references == 1)
+		function->idle = kernel_is_idle_function(contents, symbol->start, name);
+	return function;
+}
+
+static struct function *find_in_jit(struct object *object, uint64_t address)
+{
+	const struct jit_symbol *symbol =
+		object->naming.map ? jit_map_find(object->naming.map, address) : NULL;
+
+	if (symbol)
+		return function_get(object, symbol->name, symbol->start,
+				    symbol->end - symbol->start, symbol->start);
+
+	struct function *function = only_address(object, 0, 0);
+
+	function->catch_all = true;
+	return function;
+}
+
+static struct function *find_in_kernel_code(struct naming *naming, const struct object *object)
+{
+	return function_get(kernel_part(naming, object->name), object->path, object->code.start,
+			    object->code.end - object->code.start, object->code.start);
+}
+
+static bool is_in_core(const struct naming *naming, const struct location *location)
+{
+	const struct contents *kernel = naming->kernel->contents;
+
+	return kernel->problem || range_has(kernel->kernel.core, location->offset);
+}
+
+/* Where code comes and goes, a name holds only for the samples so far. */
+static void name_location(struct naming *naming, struct location *location,
+			  const struct contents *before)
+{
+	struct object *object = location->object;
+
+	switch (object->kind) {
+	case OBJECT_FILE:
+		location_name(location, find_in_file(object_named_by(object), location->offset));
+		break;
+	case OBJECT_JIT:
+		location_name(location, find_in_jit(object, location->offset));
+		if (location->function->name)
+			location_retire(location);
+		break;
+	case OBJECT_KERNEL:
+		location_name(location, find_in_kernel(naming, location->offset, before));
+		if (!is_in_core(naming, location))
+			location_retire(location);
+		break;
+	case OBJECT_KERNEL_CODE:
+		location_name(location, find_in_kernel_code(naming, object));
+		break;
+	case OBJECT_NOWHERE:
+		location_name(location, only_address(object, location->offset, location->offset));
+		break;
+	}
+}
+
+/* Names the first `count` waiting locations; of the kernel's, also all that are in its core. */
+static void name_waiting(struct naming *naming, struct object *object, size_t count,
+			 const struct contents *before)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < object->naming.waiting.count; i++) {
+		struct location *location = object->naming.waiting.items[i];
+
+		if (i >= count && (object != naming->kernel || !is_in_core(naming, location))) {
+			object->naming.waiting.items[kept++] = location;
+			continue;
+		}
+		name_location(naming, location, before);
+		location_drop(location);
+	}
+	object->naming.waiting.count = kept;
+	if (!kept)
+		vec_deinit(&object->naming.waiting);
+}
+
+static void rename_locations(struct naming *naming, struct object *object)
+{
+	VEC(struct location *) named = { 0 };
+	bool changed = false;
+
+	hash_foreach(struct location, location, &object->locations)
+		if (location->function)
+			vec_push(&named, location);
+	vec_foreach(location, &named) {
+		uint64_t key = (*location)->function->key;
+
+		name_location(naming, *location, NULL);
+		changed |= key != (*location)->function->key;
+	}
+	naming->renames += changed;
+	vec_deinit(&named);
+}
+
+static void finish(struct job *job);
+
+static void submit(struct naming *naming, struct load *load)
+{
+	load->naming = naming;
+	load->job.finish = finish;
+	load->object->naming.busy = true;
+	enqueue(naming, load->object);
+	if (load->download)
+		vec_push(&naming->downloads, load);
+	else
+		naming->jobs++;
+	workers_submit(load->download ? naming->downloaders : naming->loaders, &load->job);
+}
+
+struct error *naming_download(struct naming *naming, struct object *object)
+{
+	if (object->in_kernel)
+		object = naming->kernel;
+	if (!object->contents || !object->contents->build_id)
+		return error_create("%s has no build id to find a debug file by", object->name);
+	if (object->naming.busy)
+		return error_create("%s is still being loaded", object->name);
+
+	struct load *load = load_create(object->in_kernel ? LOAD_KERNEL : LOAD_FILE, object);
+
+	load->download = xstrdup(object->contents->build_id);
+	submit(naming, load);
+	return NULL;
+}
+
+const struct object *naming_progress(const struct naming *naming, long *done, long *total)
+{
+	if (!naming->downloads.count)
+		return NULL;
+
+	struct load *load = naming->downloads.items[0];
+
+	*done = load->progress.done;
+	*total = load->progress.total;
+	return load->object;
+}
+
+static void take_file(struct naming *naming, struct object *object, struct load *load)
+{
+	struct contents *old = object->contents;
+
+	if (old && !old->problem && load->contents->problem)
+		return;
+	object->contents = TAKE(load->contents);
+	object->naming.lacks_lines = false;
+	load->contents = old;
+	if (old) {
+		for (size_t i = 0; i < naming->objects->all.count; i++) {
+			struct object *other = objects_at(naming->objects, i);
+
+			if (object_named_by(other) == object)
+				rename_locations(naming, other);
+		}
+		return;
+	}
+
+	/* Containers bring their own copies of one library; they share a table and their rows. */
+	struct object *twin = objects_find_twin(naming->objects, object);
+
+	if (twin && (!twin->contents->stripped || object->contents->stripped)) {
+		object->twin = object_hold(twin);
+		load->contents = TAKE(object->contents);
+	}
+}
+
+static void take_kernel(struct naming *naming, struct load *load)
+{
+	struct object *kernel = naming->kernel;
+	struct contents *before = NULL;
+
+	if (load->contents) {
+		before = kernel->contents;
+		kernel->contents = load->contents;
+		load->contents = before;
+		if (before)
+			hash_deinit(&naming->unloaded);
+	}
+	if (load->download)
+		rename_locations(naming, kernel);
+	name_waiting(naming, kernel, load->has_modules ? load->waiting : SIZE_MAX, before);
+}
+
+static void take_jit(struct naming *naming, struct object *object, struct load *load)
+{
+	const char *problem = jit_map_problem(load->map);
+
+	object->naming.map = TAKE(load->map);
+	REPLACE(object->naming.outcome, problem ? xstrdup(problem) : NULL);
+	if (load->changed)
+		rename_locations(naming, object);
+	name_waiting(naming, object, load->waiting, NULL);
+}
+
+static void take_code(struct object *object, struct load *load)
+{
+	vec_foreach(code, &load->code) {
+		struct function *function =
+			hash_get(&object_named_by(object)->functions, code->function);
+
+		if (function && !function->code)
+			function->code = TAKE(code->bytes);
+	}
+}
+
+static void take_lines(struct naming *naming, struct object *object, struct load *load)
+{
+	object->naming.lines = TAKE(load->lines);
+	object->naming.lacks_lines = load->error;
+	for (size_t i = 0; i < load->waiting && !load->error; i++) {
+		struct source_position position = load->table.positions[i];
+		AUTO_FREE char *line =
+			position.line ? xasprintf("%s:%u", load->table.files.items[position.file],
+						  position.line)
+				      : NULL;
+
+		if (line)
+			location_set_line(object->naming.waiting.items[i], text_clean(line));
+	}
+	for (size_t i = 0; i < load->waiting; i++) {
+		name_location(naming, object->naming.waiting.items[i], NULL);
+		location_drop(object->naming.waiting.items[i]);
+	}
+	vec_remove(&object->naming.waiting, 0, load->waiting);
+}
+
+static void finish(struct job *job)
+{
+	struct load *load = CONTAINER_OF(job, struct load, job);
+	struct naming *naming = load->naming;
+	struct object *object = load->object;
+
+	object->naming.busy = false;
+	if (load->download) {
+		for (size_t i = 0; i < naming->downloads.count; i++)
+			if (naming->downloads.items[i] == load)
+				vec_remove(&naming->downloads, i, 1);
+		REPLACE(object->naming.outcome, load->error ? TAKE(load->error->message) : NULL);
+	} else {
+		naming->jobs--;
+	}
+	naming->changed |= load->waiting || load->changed || load->download;
+	if (load->kind == LOAD_FILE)
+		take_file(naming, object, load);
+	else if (load->kind == LOAD_KERNEL)
+		take_kernel(naming, load);
+	else if (load->kind == LOAD_JIT)
+		take_jit(naming, object, load);
+	else if (load->kind == LOAD_LINES)
+		take_lines(naming, object, load);
+	else
+		take_code(object, load);
+}
+
+void naming_note_leaving(struct object *object, void *naming)
+{
+	jit_map_destroy(TAKE(object->naming.map));
+	lines_close(TAKE(object->naming.lines));
+	if (object->kind != OBJECT_FILE)
+		return;
+
+	struct load *load = load_create(LOAD_CODE, object);
+	struct hash seen = { 0 };
+
+	hash_foreach(struct location, location, &object->locations) {
+		const struct function *function = location->function;
+
+		if (!function || !function->size || function->code)
+			continue;
+		if (hash_get_index(&seen, function->key) == HASH_NO_INDEX) {
+			hash_set_index(&seen, function->key, load->code.count);
+			vec_push(&load->code,
+				 { function->key, function->offset, function->size, 0, NULL });
+		}
+		load->code.items[hash_get_index(&seen, function->key)].heat += location->references;
+	}
+	hash_deinit(&seen);
+	if (load->code.count)
+		submit(naming, load);
+	else
+		load->job.destroy(&load->job);
+}
+
+/* Returns whether the waiting locations have to go on waiting, for their lines. */
+static bool wait_for_lines(struct naming *naming, struct object *object)
+{
+	if (!naming->config.lines || object->naming.lacks_lines)
+		return false;
+	if (object->naming.busy || !object->naming.waiting.count)
+		return true;
+
+	struct load *load = load_create(LOAD_LINES, object);
+
+	load->lines = TAKE(object->naming.lines);
+	vec_foreach(location, &object->naming.waiting) {
+		uint64_t address = (*location)->offset;
+
+		segments_to_address(&object_named_by(object)->contents->segments, address,
+				    &address);
+		vec_push(&load->addresses, address);
+	}
+	submit(naming, load);
+	return true;
+}
+
+static void advance_file(struct naming *naming, struct object *object)
+{
+	struct object *named = object_named_by(object);
+
+	if (named->contents && !wait_for_lines(naming, object))
+		name_waiting(naming, object, SIZE_MAX, NULL);
+	if (object->naming.busy)
+		return;
+	if (!named->contents || (object->naming.retry && named->contents->problem))
+		submit(naming, load_create(LOAD_FILE, object));
+	else if (naming->config.debuginfod && named->contents->stripped &&
+		 !named->naming.asked_server && *named->path == '/') {
+		named->naming.asked_server = true;
+		error_destroy(naming_download(naming, named));
+	}
+	object->naming.retry = false;
+}
+
+static void advance_kernel(struct naming *naming, struct object *kernel)
+{
+	if (kernel->contents)
+		name_waiting(naming, kernel, 0, NULL);
+	if (kernel->naming.busy || !kernel->naming.waiting.count)
+		return;
+
+	struct load *load = load_create(LOAD_KERNEL, kernel);
+
+	if (!load->place.debug_path && naming->config.vmlinux)
+		load->place.debug_path = xstrdup(naming->config.vmlinux);
+	load->has_modules = kernel->contents;
+	load->modules = kernel->contents ? kernel->contents->kernel.modules : 0;
+	submit(naming, load);
+}
+
+/* Returns whether to come back: unnamed code may yet get a map, even as its process exits. */
+static bool advance_jit(struct naming *naming, struct object *object, bool look_again)
+{
+	bool hopeful = object->locations.count && object->origin->pid;
+
+	if (!object->naming.busy && (object->naming.waiting.count || (hopeful && look_again))) {
+		struct load *load = load_create(LOAD_JIT, object);
+
+		load->map = object->naming.map ? TAKE(object->naming.map) : jit_map_create();
+		submit(naming, load);
+	}
+	return hopeful;
+}
+
+bool naming_step(struct naming *naming, bool look_again)
+{
+	size_t kept = 0;
+
+	naming->changed = false;
+	workers_finish(naming->loaders);
+	workers_finish(naming->downloaders);
+	for (size_t i = 0; i < naming->queue.count; i++) {
+		struct object *object = naming->queue.items[i];
+		bool stays = false;
+
+		if (object->kind == OBJECT_FILE)
+			advance_file(naming, object);
+		else if (object->kind == OBJECT_KERNEL)
+			advance_kernel(naming, object);
+		else if (object->kind == OBJECT_JIT)
+			stays = advance_jit(naming, object, look_again);
+		else
+			name_waiting(naming, object, SIZE_MAX, NULL);
+		if (stays || object->naming.busy) {
+			naming->queue.items[kept++] = object;
+		} else {
+			object->naming.queued = false;
+			object_drop(object);
+		}
+	}
+	naming->queue.count = kept;
+	return naming->changed;
+}

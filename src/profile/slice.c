@@ -1,0 +1,110 @@
+#include "profile/slice.h"
+
+/* With the allocator's overhead and a share of the hash tables. */
+#define LOCATION_BYTES 80
+#define TASK_BYTES (sizeof(struct task) + sizeof(struct process) + 96)
+
+struct slice *slice_create(unsigned event, uint64_t start, uint64_t end)
+{
+	struct slice *slice = NEW(struct slice);
+
+	*slice = (struct slice){ .references = 1, .event = event, .start = start, .end = end };
+	return slice;
+}
+
+void slice_seal(struct slice *slice)
+{
+	vec_shrink(&slice->entries);
+	slice->bytes = sizeof(*slice);
+	/* What several entries refer to is charged to each in part. */
+	vec_foreach(entry, &slice->entries)
+		slice->bytes += sizeof(*entry) + LOCATION_BYTES / entry->location->references +
+				TASK_BYTES / entry->task->references;
+}
+
+void slice_destroy(struct slice *slice, struct tasks *tasks)
+{
+	vec_foreach(entry, &slice->entries) {
+		location_drop(entry->location);
+		tasks_drop(tasks, entry->task);
+	}
+	vec_deinit(&slice->entries);
+	free(slice);
+}
+
+void totals_add(struct totals *sum, const struct totals *part)
+{
+	sum->duration += part->duration;
+	sum->lost += part->lost;
+	sum->throttles += part->throttles;
+	sum->period += part->period;
+	sum->busy += part->busy;
+}
+
+/* The entry without those details, holding references of its own. */
+static struct entry coarsen(struct entry entry, unsigned lacks, struct tasks *tasks)
+{
+	const struct process *process = entry.task->process;
+
+	if (lacks & DETAIL_CPU)
+		entry.cpu = CPU_FOLDED;
+	if (process->pid == FOLDED_ID)
+		task_hold(entry.task);
+	else if (lacks & DETAIL_DEAD_PROCESS && process->shown.exited)
+		entry.task = tasks_stand_in(tasks, entry.task, true);
+	else
+		entry.task = lacks & DETAIL_THREAD ? tasks_stand_in(tasks, entry.task, false)
+						   : task_hold(entry.task);
+	if (lacks & DETAIL_INSTRUCTION && entry.location->function)
+		entry.location = location_whole(entry.location->function);
+	else
+		entry.location->references++;
+	return entry;
+}
+
+/* JIT code gets a new location in every slice, so like ones are known by their function. */
+static uint64_t key_of(const struct entry *entry)
+{
+	const struct location *location = entry->location;
+	uint64_t key = hash_mix(hash_mix(0, (uintptr_t)entry->task), entry->cpu);
+
+	if (!location->function || !location->function->name)
+		return hash_mix(key, (uintptr_t)location);
+	return hash_mix(hash_mix(key, location->function->key), location->offset);
+}
+
+static void add_entry(struct slice *slice, struct hash *index, struct entry entry,
+		      struct tasks *tasks)
+{
+	uint64_t key = key_of(&entry);
+	size_t at = hash_get_index(index, key);
+
+	if (at == HASH_NO_INDEX) {
+		hash_set_index(index, key, slice->entries.count);
+		vec_push(&slice->entries, entry);
+		return;
+	}
+	slice->entries.items[at].samples += entry.samples;
+	slice->entries.items[at].period += entry.period;
+	location_drop(entry.location);
+	tasks_drop(tasks, entry.task);
+}
+
+struct slice *slice_merge(struct slice *const *slices, size_t count, unsigned lacks,
+			  struct tasks *tasks)
+{
+	struct slice *sum =
+		slice_create(slices[0]->event, slices[0]->start, slices[count - 1]->end);
+	struct hash index = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		lacks |= slices[i]->lacks;
+	sum->lacks = lacks;
+	for (size_t i = 0; i < count; i++) {
+		totals_add(&sum->totals, &slices[i]->totals);
+		vec_foreach(entry, &slices[i]->entries)
+			add_entry(sum, &index, coarsen(*entry, lacks, tasks), tasks);
+	}
+	hash_deinit(&index);
+	return sum;
+}

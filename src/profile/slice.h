@@ -1,0 +1,57 @@
+/*
+ * What one event's samples added up to over a span of time. A slice never changes, and holds
+ * references to all that its entries point at. Its own references are counted under the profile's
+ * lock; only the model thread makes and destroys one.
+ */
+#pragma once
+
+#include "task/tasks.h"
+
+/* What has been given up to save memory, in the order in which it goes. */
+enum detail {
+	DETAIL_CPU = 1 << 0,
+	DETAIL_THREAD = 1 << 1,
+	DETAIL_DEAD_PROCESS = 1 << 2, /* exited processes are folded into their command */
+	DETAIL_INSTRUCTION = 1 << 3,
+	DETAIL_ALL = (1 << 4) - 1,
+};
+
+#define CPU_FOLDED 0xffff
+
+struct entry {
+	struct location *location;
+	struct task *task;
+	uint64_t period;
+	uint64_t samples : 48, cpu : 16;
+};
+
+/* What is known of a span apart from its entries. Spans are summed member by member. */
+struct totals {
+	uint64_t duration;
+	uint64_t lost, throttles;
+	uint64_t period; /* of all that was sampled, in the target or not */
+	uint64_t busy;	 /* the CPU time that `period` stands for, or 0 if that is not known */
+};
+
+struct slice {
+	unsigned references;
+	unsigned event;
+	unsigned lacks; /* enum detail */
+	uint64_t start, end;
+	struct totals totals;
+	size_t bytes; /* an estimate that includes what only this slice may be keeping */
+	VEC(struct entry) entries;
+};
+
+typedef VEC(struct slice *) slice_vec;
+
+struct slice *slice_create(unsigned event, uint64_t start, uint64_t end);
+/* To be called once all entries are in. */
+void slice_seal(struct slice *slice);
+void slice_destroy(struct slice *slice, struct tasks *tasks);
+
+/* A new slice with the sum of these, oldest first, and without the details in `lacks`. */
+struct slice *slice_merge(struct slice *const *slices, size_t count, unsigned lacks,
+			  struct tasks *tasks);
+
+void totals_add(struct totals *sum, const struct totals *part);

@@ -1,0 +1,119 @@
+#include "profile/table.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "base/hash.h"
+
+#define SMALLEST 256
+#define LONGEST_PROBE 16
+
+/* Any other tag is the hash of a key that can be read. */
+enum {
+	TAG_FREE,
+	TAG_CLAIMED
+};
+
+struct slot {
+	alignas(64) atomic_uint_least64_t tag; /* a cache line each, so adders do not collide */
+	struct table_key key;
+	atomic_uint_least64_t samples, period;
+};
+
+struct table_level {
+	size_t size; /* a power of two */
+	_Atomic(struct table_level *) next;
+	struct slot slots[];
+};
+
+static struct table_level *level_create(size_t size)
+{
+	size_t bytes = sizeof(struct table_level) + size * sizeof(struct slot);
+	struct table_level *level = alloc_check(aligned_alloc(alignof(struct slot), bytes));
+
+	memset(level, 0, bytes);
+	level->size = size;
+	return level;
+}
+
+void table_init(struct table *table)
+{
+	table->first = level_create(SMALLEST);
+}
+
+void table_deinit(struct table *table)
+{
+	while (table->first)
+		REPLACE(table->first, table->first->next);
+}
+
+static struct slot *find_slot(struct table_level *level, const struct table_key *key, uint64_t tag)
+{
+	for (size_t probe = 0; probe < LONGEST_PROBE; probe++) {
+		struct slot *slot = &level->slots[((tag >> 2) + probe) & (level->size - 1)];
+		uint64_t seen = atomic_load_explicit(&slot->tag, memory_order_acquire);
+
+		if (seen == TAG_FREE &&
+		    atomic_compare_exchange_strong(&slot->tag, &seen, TAG_CLAIMED)) {
+			slot->key = *key;
+			atomic_store_explicit(&slot->tag, tag, memory_order_release);
+			return slot;
+		}
+		if (seen == tag && slot->key.object == key->object &&
+		    slot->key.offset == key->offset && slot->key.task == key->task &&
+		    slot->key.cpu == key->cpu && slot->key.event == key->event)
+			return slot;
+	}
+	return NULL;
+}
+
+static struct table_level *next_level(struct table_level *level)
+{
+	struct table_level *next = atomic_load_explicit(&level->next, memory_order_acquire);
+
+	if (next)
+		return next;
+
+	struct table_level *made = level_create(level->size * 4);
+
+	if (atomic_compare_exchange_strong(&level->next, &next, made))
+		return made;
+	free(made);
+	return next;
+}
+
+void table_add(struct table *table, const struct table_key *key, uint64_t period)
+{
+	uint64_t place = key->offset + (uintptr_t)key->object * 0x9e3779b97f4a7c15;
+	uint64_t context = (uintptr_t)key->task + ((uint64_t)key->cpu << 48) + key->event;
+	uint64_t tag = hash_mix(place, context * 0xd6e8feb86659fd93) | 2;
+	struct slot *slot;
+
+	for (struct table_level *level = table->first; !(slot = find_slot(level, key, tag));)
+		level = next_level(level);
+	atomic_fetch_add_explicit(&slot->samples, 1, memory_order_relaxed);
+	atomic_fetch_add_explicit(&slot->period, period, memory_order_relaxed);
+}
+
+void table_drain(struct table *table, void (*visit)(const struct table_entry *entry, void *context),
+		 void *context)
+{
+	size_t used = 0, fitting = SMALLEST;
+
+	for (struct table_level *level = table->first; level; level = level->next) {
+		for (struct slot *slot = level->slots; slot < level->slots + level->size; slot++) {
+			if (slot->tag == TAG_FREE)
+				continue;
+			visit(&(struct table_entry){ slot->key, slot->samples, slot->period },
+			      context);
+			memset(slot, 0, sizeof(*slot));
+			used++;
+		}
+	}
+	while (fitting < used * 2)
+		fitting *= 2;
+	if (table->first->next || table->first->size > fitting * 4) {
+		table_deinit(table);
+		table->first = level_create(fitting);
+	}
+}

@@ -1,0 +1,36 @@
+/*
+ * The table that collectors count samples in. Any number of threads may add at once, and none
+ * ever waits for another: a slot is claimed by compare-and-swap and counts are added atomically.
+ *
+ * A thread that meets a slot whose key is still being written moves on, so a key can end up in
+ * two slots. Whoever drains the table sums them like any two entries. A crowded table spills into
+ * a larger one; nothing is dropped.
+ */
+#pragma once
+
+#include "base/alloc.h"
+
+struct table_key {
+	struct object *object;
+	uint64_t offset;
+	struct task *task;
+	uint32_t cpu, event;
+};
+
+struct table_entry {
+	struct table_key key;
+	uint64_t samples, period;
+};
+
+struct table {
+	struct table_level *first;
+};
+
+void table_init(struct table *table);
+void table_deinit(struct table *table);
+
+void table_add(struct table *table, const struct table_key *key, uint64_t period);
+
+/* Visits every entry and leaves the table empty. Every adder must have been waited for. */
+void table_drain(struct table *table, void (*visit)(const struct table_entry *entry, void *context),
+		 void *context);

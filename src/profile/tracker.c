@@ -1,0 +1,422 @@
+#include "profile/tracker.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "task/advice.h"
+
+/* An address that /proc does not explain either is asked about ever more rarely. */
+#define SHORTEST_READING_PAUSE (250 * MILLISECOND)
+#define LONGEST_READING_PAUSE (60 * SECOND)
+
+#define INITIAL_PID_NAMESPACE 0xeffffffc /* the kernel's PROC_PID_INIT_INO */
+
+static bool is_still_there(const struct tracker *tracker, const struct process *process)
+{
+	return process->pid > 0 && !process->facts.exited &&
+	       tasks_find_process(&tracker->profile->tasks, process->pid, NEVER) == process;
+}
+
+static void read_facts(const struct tracker *tracker, struct process *process, pid_t tid,
+		       uint64_t time)
+{
+	struct proc_stat stat;
+	struct proc_ids ids;
+
+	if (process->read_at && time <= process->read_at + tracker->locator->recheck)
+		return;
+	process->read_at = clock_now();
+	tasks_touch(&tracker->profile->tasks, process);
+	if (!is_still_there(tracker, process) || !proc_read_stat(process->pid, &stat) ||
+	    !proc_read_ids(process->pid, &ids))
+		return;
+	memcpy(process->facts.name, stat.name, COMM_SIZE);
+	process->facts.parent = stat.parent;
+	process->facts.uid = ids.uid;
+	process->gid = ids.gid;
+	process->started = clock_ticks_to_calendar(stat.start_ticks);
+
+	char *command_line = stat.kernel_thread
+				     ? NULL
+				     : proc_read_command_line(stat.ending ? tid : process->pid);
+
+	if (command_line)
+		REPLACE(process->facts.command_line, command_line);
+}
+
+/* Whether, by the changes that are yet to be applied, /proc was read after an exec or the like. */
+static bool is_overtaken(const struct tracker *tracker, pid_t pid, struct space **reading)
+{
+	struct sideband *sideband = tracker->sideband;
+
+	sideband_fetch(sideband);
+	for (size_t i = sideband->next; i < sideband->queue.count; i++) {
+		const struct change *change = &sideband->queue.items[i];
+
+		if (change->kind == CHANGE_GAP ||
+		    (change->pid == pid && (change->kind == CHANGE_EXEC ||
+					    (change->kind == CHANGE_FORK && change->tid == pid))))
+			return true;
+		if (reading && change->pid == pid && change->kind == CHANGE_MAP)
+			space_unmap(reading,
+				    (struct range){ change->start, change->start + change->size },
+				    0);
+	}
+	return false;
+}
+
+/* Pid 0 is the idle task, and also every task that our pid namespace does not show. */
+static const char *name_of_pid_zero(void)
+{
+	struct stat namespace;
+
+	return stat("/proc/self/ns/pid", &namespace) < 0 ||
+			       namespace.st_ino == INITIAL_PID_NAMESPACE
+		       ? "swapper"
+		       : "(outside)";
+}
+
+static struct task *add_old_task(const struct tracker *tracker, struct process *process, pid_t tid,
+				 uint64_t time)
+{
+	struct tasks *tasks = &tracker->profile->tasks;
+	struct proc_stat stat;
+	bool found = tid > 0 && proc_read_stat(tid, &stat);
+	char name[COMM_SIZE];
+
+	if (tid <= 0)
+		snprintf(name, sizeof(name), "%s", tid ? "(exiting)" : name_of_pid_zero());
+	else if (found && time >= process->executed && !process_find_task(process, tid, NEVER) &&
+		 !is_overtaken(tracker, process->pid, NULL))
+		memcpy(name, stat.name, sizeof(name));
+	else
+		snprintf(name, sizeof(name), ":%d", tid);
+	if (!process->facts.name[0])
+		memcpy(process->facts.name, name, sizeof(name));
+
+	struct task *task = tasks_add_old_task(tasks, process, tid, name, time);
+
+	/* Its exit record may have come before we knew of it. */
+	if (tid > 0 && (!found || stat.ending))
+		tasks_exit(tasks, process->pid, tid, clock_now());
+	if (tid > 0 && tid != process->pid && !found && !proc_is_running(process->pid))
+		tasks_exit(tasks, process->pid, process->pid, clock_now());
+	if (process->pid == 0)
+		task->image->nowhere = objects_nowhere(
+			&tasks->objects, "[outside]",
+			"is code of processes outside this pid namespace; run symtop on the host");
+	return task;
+}
+
+static struct task *get_task(const struct tracker *tracker, pid_t pid, pid_t tid, uint64_t time)
+{
+	struct process *process = tasks_get_process(&tracker->profile->tasks, pid, time);
+	struct task *task = process_find_task(process, tid, time);
+
+	return task ? task : add_old_task(tracker, process, tid, time);
+}
+
+static struct mapping identify(const struct tracker *tracker, const struct process *process,
+			       pid_t tid, const struct map_report *report, uint64_t time)
+{
+	struct mapper mapper = process_as_mapper(process, tid);
+	struct object *object =
+		objects_identify(&tracker->profile->tasks.objects, &mapper, report, time);
+
+	return (struct mapping){
+		.start = report->start,
+		.end = report->start + report->size,
+		.offset = report->offset,
+		.from = time,
+		.object = object,
+		.unproven = object && report->guess,
+	};
+}
+
+/* What /proc says is mapped and has been since `from`; nothing, with errno, if it cannot tell. */
+static struct space *read_space(const struct tracker *tracker, const struct process *process,
+				pid_t tid, uint64_t from, int *failure)
+{
+	struct space *space = space_create();
+	map_reports reports = { 0 };
+
+	*failure = proc_read_maps(tid, &reports);
+	if (*failure && tid != process->pid)
+		*failure = proc_read_maps(tid = process->pid, &reports);
+	for (size_t i = reports.count; i-- > 0;) {
+		struct mapping mapping =
+			identify(tracker, process, tid, &reports.items[i], clock_now());
+
+		mapping.from = from;
+		space_fill(&space, mapping);
+	}
+	map_reports_deinit(&reports);
+	if (*failure || !is_overtaken(tracker, process->pid, &space))
+		return space;
+	*failure = ESTALE;
+	space_drop(space);
+	return space_create();
+}
+
+/* Ends, at the time when records were lost, every mapping that the reading does not confirm. */
+static void resolve_doubt(struct image *image, const struct space *reading, uint64_t gap_end)
+{
+	struct space *known = space_share(image->space);
+
+	space_cut_past(&image->space, image->doubt);
+	vec_foreach(mapping, &known->current) {
+		uint64_t confirmed = mapping->start;
+
+		for (const struct mapping *now; (now = space_find_current(reading, confirmed)) &&
+						mapping_agrees(now, mapping);)
+			confirmed = now->end;
+		if (confirmed < mapping->end && mapping->from < gap_end)
+			space_unmap(&image->space, (struct range){ confirmed, mapping->end },
+				    image->doubt);
+	}
+	space_drop(known);
+	image->doubt = NEVER;
+}
+
+static void read_maps(const struct tracker *tracker, const struct task *task)
+{
+	struct tasks *tasks = &tracker->profile->tasks;
+	const struct process *process = task->process;
+	struct image *image = task->image;
+	int failure = ESRCH;
+	struct space *reading =
+		image == process->image && is_still_there(tracker, process)
+			? read_space(tracker, process, task->tid, tasks->gap_end, &failure)
+			: space_create();
+
+	if (image->doubt != NEVER)
+		resolve_doubt(image, reading, tasks->gap_end);
+	vec_foreach(mapping, &reading->current)
+		space_fill(&image->space, *mapping);
+	space_drop(reading);
+	if (failure == EACCES || failure == EPERM)
+		image->nowhere = objects_nowhere(
+			&tasks->objects, "[private]",
+			"is code of processes whose maps may not be read; run symtop with sudo");
+	/* Trying again is no use in a fork: it is a kernel thread, or it is gone. */
+	image->complete = failure != ESTALE;
+	image->reading_pause =
+		CLAMP(image->reading_pause * 2, SHORTEST_READING_PAUSE, LONGEST_READING_PAUSE);
+	image->next_reading = clock_now() + (failure == ESTALE ? 0 : image->reading_pause);
+}
+
+/* An exec may have been among the records that were lost. */
+static void recover(const struct tracker *tracker, const struct task *task)
+{
+	struct tasks *tasks = &tracker->profile->tasks;
+	struct process *process = task->process;
+	const struct task *latest = process_find_task(process, process->pid, NEVER);
+	uint64_t doubt = task->image->doubt;
+	bool current = task->image == process->image;
+	struct proc_stat stat;
+
+	task->image->reading_pause = 0;
+	read_maps(tracker, task);
+	if (current && latest && latest->since < tasks->gap_end &&
+	    is_still_there(tracker, process) && proc_read_stat(process->pid, &stat) &&
+	    strcmp(stat.name, latest->name) != 0 && !is_overtaken(tracker, process->pid, NULL))
+		target_note_name(tracker->target, tasks,
+				 tasks_rename(tasks, process->pid, process->pid, stat.name,
+					      MAX(doubt, latest->since)));
+}
+
+static void apply_fork(const struct tracker *tracker, const struct change *change)
+{
+	struct tasks *tasks = &tracker->profile->tasks;
+	struct task *parent =
+		get_task(tracker, change->parent_pid, change->parent_tid, change->time);
+
+	/* The child starts as a copy, and may be gone before anyone could read its own /proc. */
+	if (change->pid == change->tid &&
+	    (parent->process->member || !target_is_service(tracker->target))) {
+		if (parent->process->facts.uid == UNKNOWN_UID || tracker->target->has_uid)
+			read_facts(tracker, parent->process, parent->tid, change->time);
+		if (parent->image->doubt <= change->time)
+			recover(tracker, parent);
+		else if (!parent->image->complete)
+			read_maps(tracker, parent);
+	}
+	target_note_fork(tracker->target, tasks, parent,
+			 tasks_fork(tasks, parent, change->pid, change->tid, change->time));
+}
+
+static void apply_map(const struct tracker *tracker, const struct change *change)
+{
+	struct tasks *tasks = &tracker->profile->tasks;
+	struct process *process = tasks_get_process(tasks, change->pid, change->time);
+	struct map_report report = { change->start,  change->size,  change->offset,
+				     change->device, change->inode, change->generation,
+				     change->name,   false };
+	struct mapping mapping = identify(tracker, process, change->tid, &report, change->time);
+	struct space **space = &process->image->space;
+	const struct mapping *old = space_find_current(*space, mapping.start);
+
+	/* Either text is being moved to huge pages, or a library was unmapped without a record. */
+	if (!mapping.object && old && old->object && old->object->kind == OBJECT_FILE &&
+	    old->end >= mapping.end) {
+		mapping.object = old->object;
+		mapping.offset = old->offset + (mapping.start - old->start);
+		mapping.unproven = true;
+	}
+	if (mapping.end > mapping.start)
+		space_map(space, mapping);
+	space_prune(*space, tasks->horizon);
+}
+
+static void apply_kernel_code(const struct tracker *tracker, const struct change *change)
+{
+	struct tasks *tasks = &tracker->profile->tasks;
+	struct range range = { change->start, change->start + change->size };
+
+	if (change->kind == CHANGE_KERNEL_CODE_GONE) {
+		space_unmap(&tasks->kernel_code, range, change->time);
+		naming_note_unloaded(&tracker->profile->naming, range.start);
+		return;
+	}
+
+	struct object *object = objects_add(
+		&tasks->objects, OBJECT_KERNEL_CODE,
+		text_starts_with(change->name, "bpf_") ? "[bpf]" : "[trampoline]", change->name);
+
+	object->code = range;
+	space_map(&tasks->kernel_code, (struct mapping){ range.start, range.end, range.start,
+							 change->time, NEVER, object, false });
+}
+
+void tracker_apply(const struct tracker *tracker, const struct change *change)
+{
+	struct tasks *tasks = &tracker->profile->tasks;
+	bool is_about_task = change->kind <= CHANGE_MAP;
+
+	if (is_about_task && change->pid <= 0)
+		return;
+	switch (change->kind) {
+	case CHANGE_FORK:
+		apply_fork(tracker, change);
+		break;
+	case CHANGE_EXIT:
+		tasks_exit(tasks, change->pid, change->tid, change->time);
+		break;
+	case CHANGE_RENAME:
+		target_note_name(
+			tracker->target, tasks,
+			tasks_rename(tasks, change->pid, change->tid, change->name, change->time));
+		break;
+	case CHANGE_EXEC:
+		target_note_name(tracker->target, tasks,
+				 tasks_exec(tasks, change->pid, change->name, change->time));
+		break;
+	case CHANGE_MAP:
+		apply_map(tracker, change);
+		break;
+	case CHANGE_KERNEL_CODE:
+	case CHANGE_KERNEL_CODE_GONE:
+		apply_kernel_code(tracker, change);
+		break;
+	case CHANGE_CGROUP:
+		cgroups_add(&tasks->cgroups, change->cgroup, change->name);
+		break;
+	case CHANGE_GAP:
+		tasks_doubt(tasks, change->time, change->gap_end);
+		break;
+	}
+}
+
+static struct task *check_task(const struct tracker *tracker, struct task *task,
+			       const struct sample *sample)
+{
+	struct tasks *tasks = &tracker->profile->tasks;
+	struct cgroup *cgroup = cgroups_find(&tasks->cgroups, sample->cgroup, sample->tid);
+
+	if (cgroup && cgroup != task->cgroup) {
+		if (task->settled)
+			task = tasks_split(tasks, task, sample->time);
+		task_set_cgroup(task, cgroup);
+	}
+	task->settled = true;
+	task->cgroup_id = sample->cgroup;
+	task->checked_at = clock_now();
+	if (tracker->target->has_uid || target_covers(tracker->target, task))
+		read_facts(tracker, task->process, task->tid, sample->time);
+	task->watched = target_covers(tracker->target, task);
+	return task;
+}
+
+static void prove_copy(struct mapping *mapping, const struct sample *sample)
+{
+	struct origin *origin = object_copy_origin(mapping->object);
+	uint64_t into = sample->ip - mapping->start, offset = mapping->offset + into;
+
+	if (origin)
+		origin->pid = sample->tid;
+	if (origin && reach_prove_copy(origin, sample->ip, &offset)) {
+		mapping->offset = offset - into;
+		mapping->unproven = false;
+	} else {
+		mapping_disprove(mapping);
+	}
+	origin_destroy(origin);
+}
+
+static struct object *get_jit(const struct tracker *tracker, const struct task *task)
+{
+	struct image *image = task->image;
+	char pid[16], name[64];
+
+	if (image->jit)
+		return image->jit;
+	snprintf(pid, sizeof(pid), "%d", task->process->pid);
+	snprintf(name, sizeof(name), "[JIT] %s %s", task->process->facts.name, pid);
+	image->jit =
+		object_hold(objects_add(&tracker->profile->tasks.objects, OBJECT_JIT, name, pid));
+	image->jit->mapped.count = 1;
+	/* The runtime is known by its files, which may have been mapped before the start. */
+	if (!image->complete)
+		read_maps(tracker, task);
+	image->jit->advice = advice_for_jit(image->space);
+	return image->jit;
+}
+
+static void learn_address(const struct tracker *tracker, const struct task *task,
+			  const struct sample *sample)
+{
+	struct image *image = task->image;
+
+	if (!space_find(image->space, sample->ip, sample->time) &&
+	    sample->time >= image->next_reading)
+		read_maps(tracker, task);
+
+	struct mapping *mapping = space_find(image->space, sample->ip, sample->time);
+
+	if (!mapping)
+		return;
+	if (mapping->unproven)
+		prove_copy(mapping, sample);
+
+	struct range range = { mapping->start, mapping->end };
+	struct object *object = mapping->object ? mapping->object : get_jit(tracker, task);
+	struct mapper mapper = process_as_mapper(task->process, task->tid);
+
+	if (!object->prepared)
+		objects_prepare(&tracker->profile->tasks.objects, object, &mapper, range);
+}
+
+void tracker_learn(const struct tracker *tracker, const struct sample *sample)
+{
+	struct task *task = get_task(tracker, sample->pid, sample->tid, sample->time);
+
+	if (task->image->doubt <= sample->time) {
+		recover(tracker, task);
+		task = get_task(tracker, sample->pid, sample->tid, sample->time);
+	}
+	if (task_is_due(tracker->locator, task, sample))
+		task = check_task(tracker, task, sample);
+	if (task->watched && sample->mode == PERF_RECORD_MISC_USER)
+		learn_address(tracker, task, sample);
+}

@@ -1,0 +1,39 @@
+/*
+ * What this machine has and what it lets us do. Permissions are found by trying, since
+ * capabilities, distribution patches, seccomp and security modules all have a say.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct machine {
+	int_vec cpus;  /* online */
+	bool cpu_wide; /* we may sample whatever runs on a CPU, not only our user's tasks */
+	bool kernel;   /* we may sample kernel mode */
+	int paranoid;
+};
+
+/* Fails if no sampling at all is allowed. */
+struct error *machine_init(struct machine *machine);
+void machine_deinit(struct machine *machine);
+
+/* The error for a machine that refuses even the most modest event with `failure`. */
+struct error *machine_explain_refusal(int failure, int paranoid, bool root);
+/* A few words on what is kept from us, or NULL. */
+const char *machine_limit(const struct machine *machine);
+#define MACHINE_LIFT_LIMIT "sudo sysctl kernel.perf_event_paranoid=0"
+
+/* Why no hardware event can work, or NULL if the machine has a PMU. */
+const char *machine_lacks_pmu(void);
+/* The kernel lowers this by itself when sampling takes too long. */
+uint64_t machine_max_frequency(void);
+/* The time since boot that those CPUs spent in the modes that `attr` counts. */
+uint64_t machine_busy_time(const int_vec *cpus, const struct perf_event_attr *attr);
+
+/* Returns a descriptor, or -1 with errno. */
+int machine_open_event(const struct perf_event_attr *attr, pid_t tid, int cpu);
+/* An event that counts nothing and that anyone who may use perf events may open. */
+struct perf_event_attr machine_dummy_event(void);

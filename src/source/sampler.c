@@ -1,0 +1,178 @@
+#include "source/sampler.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* The kernel's timer never fires faster, whatever period its samples then claim. */
+#define SHORTEST_CLOCK_PERIOD 10000
+
+/* A ring holds this long a stall of its reader. */
+#define RING_SECONDS 2
+#define SMALLEST_RING (64u << 10)
+#define LARGEST_RING (4u << 20)
+#define UNKNOWN_RATE 20000
+
+static int try_open(const struct machine *machine, const struct perf_event_attr *attr, int cpu)
+{
+	struct perf_event_attr probe = *attr;
+
+	probe.disabled = true;
+
+	AUTO_CLOSE int fd = machine_open_event(&probe, machine->cpu_wide ? -1 : 0, cpu);
+
+	return fd < 0 ? errno : 0;
+}
+
+/* A refusal of precision can come as any errno. */
+static int try_precisions(const struct machine *machine, const struct event *event,
+			  struct perf_event_attr *attr, int cpu)
+{
+	int failure;
+
+	attr->precise_ip = event->attr.precise_ip;
+	while ((failure = try_open(machine, attr, cpu)) && event->best_precision &&
+	       attr->precise_ip)
+		attr->precise_ip--;
+	return failure;
+}
+
+/* Gives up what an older kernel or an unusual PMU refuses. Returns 0 or an errno value. */
+static int negotiate(const struct machine *machine, const struct event *event,
+		     struct perf_event_attr *attr, int cpu)
+{
+	for (;;) {
+		int failure = try_precisions(machine, event, attr, cpu);
+
+		if (failure == EINVAL && attr->read_format)
+			attr->read_format = 0;
+		else if (failure == EINVAL && attr->sample_type & PERF_SAMPLE_CGROUP)
+			attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
+		else if (failure == EOPNOTSUPP && !attr->exclude_guest)
+			attr->exclude_guest = true;
+		else
+			return failure;
+	}
+}
+
+struct error *sampler_explain_resources(int failure)
+{
+	if (failure == EMFILE || failure == ENFILE)
+		return error_create("too few file descriptors; raise the limit (ulimit -n)");
+	if (failure == ENOBUFS)
+		return error_create("no locked memory is left for the rings; stop other profilers, "
+				    "or raise the limit (ulimit -l)");
+	return error_create("the kernel refuses it (%s)", strerror(failure));
+}
+
+static struct error *explain(const struct event *event, int failure)
+{
+	bool unsupported = failure == ENOENT || failure == ENODEV || failure == ENXIO ||
+			   failure == EOPNOTSUPP || failure == EINVAL;
+	const char *no_pmu = unsupported && event_needs_pmu(event) ? machine_lacks_pmu() : NULL;
+
+	if (no_pmu)
+		return error_create("%s", no_pmu);
+	if (unsupported && event->attr.precise_ip && !event->best_precision)
+		return error_create(
+			"this CPU cannot sample it that precisely; use fewer p's, or :P");
+	if (failure == EOPNOTSUPP)
+		return error_create("this PMU can count it, but cannot interrupt to take samples");
+	if (unsupported)
+		return error_create("this %s does not have it",
+				    event_needs_pmu(event) ? "CPU" : "kernel");
+	if (failure == EBUSY)
+		return error_create("another program has the PMU to itself");
+	if (failure == EACCES || failure == EPERM)
+		return error_create("it needs more privilege; run symtop with sudo");
+	return sampler_explain_resources(failure);
+}
+
+static struct rate limit_rate(const struct event *event, struct rate rate)
+{
+	uint64_t most = MAX(machine_max_frequency(), 1);
+
+	if (event_is_clock(event)) {
+		most = MIN(most, SECOND / SHORTEST_CLOCK_PERIOD);
+		if (rate.period)
+			rate.period = MAX(rate.period, SECOND / most);
+	}
+	rate.frequency = MIN(rate.frequency, most);
+	return rate;
+}
+
+static struct error *agree_attributes(const struct machine *machine, const struct event *event,
+				      struct rate rate, int cpu, struct perf_event_attr *attr)
+{
+	*attr = event->attr;
+	attr->sample_type = RECORD_SAMPLE_FIELDS | PERF_SAMPLE_CGROUP;
+	attr->read_format = PERF_FORMAT_LOST;
+	attr->freq = !rate.period && !event_is_clock(event);
+	if (attr->freq) {
+		attr->sample_freq = rate.frequency;
+		/* With a fixed period, this field would make software events sample every hit. */
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	} else {
+		attr->sample_period = rate.period ? rate.period : SECOND / rate.frequency;
+	}
+	if (!machine->kernel) {
+		if (event->needs_kernel)
+			return error_create("it needs kernel mode; run symtop with sudo, or: %s",
+					    MACHINE_LIFT_LIMIT);
+		attr->exclude_kernel = true;
+		attr->exclude_hv = true;
+	}
+
+	int failure = negotiate(machine, event, attr, cpu);
+
+	return failure ? explain(event, failure) : NULL;
+}
+
+static size_t pages_for(const struct event *event, const struct perf_event_attr *attr)
+{
+	uint64_t each = sizeof(uint64_t) * (1 + (uint64_t)__builtin_popcountll(attr->sample_type));
+	uint64_t per_second = UNKNOWN_RATE;
+	size_t size = SMALLEST_RING;
+
+	if (attr->freq) /* bursts overshoot while the kernel adapts the period */
+		per_second = attr->sample_freq * (event_needs_pmu(event) ? 1 : 4);
+	else if (event_is_clock(event))
+		per_second = SECOND / attr->sample_period;
+	while (size < LARGEST_RING && size < per_second * each * RING_SECONDS)
+		size *= 2;
+	return MAX(size / (size_t)getpagesize(), 1);
+}
+
+struct error *sampler_init(struct sampler *sampler, const struct machine *machine,
+			   const struct event *event, struct rate rate, const int_vec *cpus,
+			   size_t pages)
+{
+	struct perf_event_attr attr;
+
+	*sampler = (struct sampler){ .event = *event, .rate = limit_rate(event, rate) };
+	sampler->rate_lowered =
+		sampler->rate.frequency != rate.frequency || sampler->rate.period != rate.period;
+	TRY(agree_attributes(machine, event, sampler->rate, cpus->items[0], &attr));
+	sampler->event.attr = attr;
+	sampler->layout = (struct record_layout){ attr.sample_type, attr.sample_period };
+
+	int failure = stream_init(&sampler->stream, &attr, cpus, !machine->cpu_wide,
+				  pages ? pages : pages_for(event, &attr), 0);
+
+	return failure ? explain(event, failure) : NULL;
+}
+
+void sampler_deinit(struct sampler *sampler)
+{
+	stream_deinit(&sampler->stream);
+}
+
+struct error *sampler_probe(const struct machine *machine, const struct event *event)
+{
+	struct rate rate = limit_rate(event, (struct rate){ .frequency = DEFAULT_FREQUENCY });
+	struct perf_event_attr attr;
+
+	return agree_attributes(machine, event, rate, machine->cpus.items[0], &attr);
+}

@@ -1,0 +1,34 @@
+/* A stream of samples: agrees an event's attributes with the kernel, and explains a refusal. */
+#pragma once
+
+#include "event/event.h"
+#include "source/record.h"
+#include "source/stream.h"
+
+#define DEFAULT_FREQUENCY 997
+
+/* Exactly one is non-zero. */
+struct rate {
+	uint64_t frequency; /* samples a second on each CPU */
+	uint64_t period;    /* events, or nanoseconds, between samples */
+};
+
+struct sampler {
+	struct event event; /* with the precision and modes that the kernel accepted */
+	struct rate rate;
+	bool rate_lowered; /* it was above the kernel's limit */
+	struct record_layout layout;
+	struct stream stream;
+};
+
+/* The sampler starts disabled. With `pages` 0, the rings are sized to fit the rate. */
+struct error *sampler_init(struct sampler *sampler, const struct machine *machine,
+			   const struct event *event, struct rate rate, const int_vec *cpus,
+			   size_t pages);
+void sampler_deinit(struct sampler *sampler);
+
+/* NULL if the event can be sampled here. The message gives only the reason. */
+struct error *sampler_probe(const struct machine *machine, const struct event *event);
+
+/* The error for a stream that failed to open with an errno value that no event is to blame for. */
+struct error *sampler_explain_resources(int failure);

@@ -1,0 +1,174 @@
+#include "source/stream.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#define FEWEST_PAGES 2
+#define LOST_LEADERS 64
+
+static void close_rings(struct stream *stream)
+{
+	vec_foreach(ring, &stream->rings) {
+		ring_deinit(ring);
+		close(ring->fd);
+	}
+	vec_deinit(&stream->rings);
+}
+
+static int open_rings(struct stream *stream, const int_vec *cpus, size_t pages, uint32_t wake_bytes)
+{
+	/* Attached threads come and go, so their rings belong to a silent event on ourselves. */
+	struct perf_event_attr attr = stream->per_thread ? machine_dummy_event() : stream->attr;
+
+	attr.disabled = true;
+	attr.watermark = wake_bytes > 0;
+	attr.wakeup_watermark = wake_bytes;
+	vec_foreach(cpu, cpus) {
+		AUTO_CLOSE int fd =
+			machine_open_event(&attr, stream->per_thread ? getpid() : -1, *cpu);
+		struct ring ring;
+
+		if (fd < 0)
+			return errno;
+		if (!ring_init(&ring, fd, *cpu, pages))
+			return errno == EPERM || errno == ENOMEM ? ENOBUFS : errno;
+		TAKE_FD(fd);
+		vec_push(&stream->rings, ring);
+	}
+	return 0;
+}
+
+int stream_init(struct stream *stream, const struct perf_event_attr *attr, const int_vec *cpus,
+		bool per_thread, size_t pages, uint32_t wake_bytes)
+{
+	*stream = (struct stream){ .attr = *attr, .per_thread = per_thread };
+	stream->attr.use_clockid = true;
+	stream->attr.clockid = CLOCK_MONOTONIC;
+	stream->attr.inherit = per_thread;
+	for (;; pages /= 2) {
+		int failure = open_rings(stream, cpus, pages, wake_bytes);
+
+		if (failure)
+			close_rings(stream);
+		if (failure != ENOBUFS || pages <= FEWEST_PAGES)
+			return failure;
+	}
+}
+
+static void close_thread_fds(struct stream *stream, size_t first)
+{
+	while (stream->thread_fds.count > first)
+		close(stream->thread_fds.items[--stream->thread_fds.count]);
+}
+
+void stream_deinit(struct stream *stream)
+{
+	close_thread_fds(stream, 0);
+	vec_deinit(&stream->thread_fds);
+	vec_deinit(&stream->lost_leaders);
+	close_rings(stream);
+	hash_deinit(&stream->covered);
+}
+
+int stream_attach(struct stream *stream, pid_t tid)
+{
+	size_t first = stream->thread_fds.count;
+
+	if (hash_get(&stream->covered, (uint64_t)tid))
+		return 0;
+	vec_foreach(ring, &stream->rings) {
+		int fd = machine_open_event(&stream->attr, tid, ring->cpu);
+
+		if (fd >= 0)
+			vec_push(&stream->thread_fds, fd);
+		if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0) {
+			int failure = errno;
+
+			close_thread_fds(stream, first);
+			return failure;
+		}
+	}
+	hash_set_index(&stream->covered, (uint64_t)tid, clock_now());
+	return 0;
+}
+
+void stream_note_fork(struct stream *stream, pid_t parent, pid_t child, uint64_t time)
+{
+	if (hash_get_index(&stream->covered, (uint64_t)parent) <= time)
+		hash_set_index(&stream->covered, (uint64_t)child, time);
+}
+
+void stream_note_covered(struct stream *stream, pid_t tid)
+{
+	if (!hash_get(&stream->covered, (uint64_t)tid))
+		hash_set_index(&stream->covered, (uint64_t)tid, 0);
+}
+
+void stream_note_exit(struct stream *stream, pid_t tid, bool leader)
+{
+	const void *since = hash_get(&stream->covered, (uint64_t)tid);
+
+	hash_remove(&stream->covered, (uint64_t)tid, since);
+	if (since && leader)
+		vec_splice(&stream->lost_leaders, 0, 0, &tid, 1);
+	stream->lost_leaders.count = MIN(stream->lost_leaders.count, LOST_LEADERS);
+}
+
+void stream_note_exec(struct stream *stream, pid_t tid)
+{
+	if (int_vec_has(&stream->lost_leaders, tid))
+		stream_note_covered(stream, tid);
+}
+
+void stream_close_ended(struct stream *stream)
+{
+	size_t each = stream->rings.count;
+
+	for (size_t at = stream->thread_fds.count; at > 0;) {
+		at -= each;
+
+		struct pollfd first = { .fd = stream->thread_fds.items[at] };
+
+		if (poll(&first, 1, 0) <= 0 || !(first.revents & POLLHUP))
+			continue;
+		for (size_t i = 0; i < each; i++)
+			close(stream->thread_fds.items[at + i]);
+		vec_remove(&stream->thread_fds, at, each);
+	}
+}
+
+static size_t count_events(const struct stream *stream)
+{
+	return stream->per_thread ? stream->thread_fds.count : stream->rings.count;
+}
+
+static int event_at(const struct stream *stream, size_t index)
+{
+	return stream->per_thread ? stream->thread_fds.items[index] : stream->rings.items[index].fd;
+}
+
+void stream_enable(struct stream *stream, bool enabled)
+{
+	for (size_t i = 0; i < count_events(stream); i++)
+		ioctl(event_at(stream, i), enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+		      0);
+}
+
+uint64_t stream_read_lost(const struct stream *stream)
+{
+	uint64_t lost = 0;
+
+	for (size_t i = 0; i < count_events(stream); i++) {
+		struct {
+			uint64_t count, lost;
+		} values;
+
+		if (read(event_at(stream, i), &values, sizeof(values)) == sizeof(values))
+			lost += values.lost;
+	}
+	return lost;
+}

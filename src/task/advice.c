@@ -1,0 +1,100 @@
+#include "task/advice.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+
+#define PYTHON_FLAG "run it with -X perf, or set PYTHONPERFSUPPORT=1"
+
+/* A runtime is known by a file that it maps. PID stands for the process's id. */
+static const struct {
+	const char *pattern, *advice;
+} runtimes[] = {
+	{ "libjvm.so",
+	  "run: jcmd PID Compiler.perfmap (JDK 17 or later), and again as it compiles" },
+	{ "node", "start node with --perf-basic-prof" },
+	{ "nodejs", "start node with --perf-basic-prof" },
+	{ "libnode.so*", "start node with --perf-basic-prof" },
+	{ "deno", "start deno with --v8-flags=--perf-basic-prof" },
+	{ "chrom*", "start it with --no-sandbox --js-flags=--perf-basic-prof" },
+	{ "libcoreclr.so", "start it with DOTNET_PerfMapEnabled=1" },
+	{ "mono*", "start mono with --jitmap" },
+	{ "beam.smp", "start erl with +JPperf true" },
+	{ "*luajit*", "build LuaJIT with -DLUAJIT_USE_PERFTOOLS" },
+	{ "*ruby*", "start ruby with --yjit-perf (3.3 or later)" },
+	{ "opcache.so", "set opcache.jit_debug=0x10 in php.ini" },
+	{ "wasmtime", "start wasmtime with --profile=perfmap" },
+	{ "qemu-*", "start QEMU with -perfmap (8.0 or later)" },
+};
+
+const char *advice_for_jit(const struct space *space)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
+		vec_foreach(mapping, &space->current)
+			if (mapping->object &&
+			    fnmatch(runtimes[i].pattern, mapping->object->name, 0) == 0)
+				return runtimes[i].advice;
+	return "have the program write /tmp/perf-PID.map";
+}
+
+static char *advise_on_jit(const struct object *object)
+{
+	const char *advice = object->advice, *pid = strstr(advice, "PID");
+
+	if (object->naming.outcome)
+		return xasprintf("JIT code: its /tmp/perf-*.map %s", object->naming.outcome);
+	if (!pid)
+		return xasprintf("To name JIT code, %s", advice);
+	return xasprintf("To name JIT code, %.*s%s%s", (int)(pid - advice), advice, object->path,
+			 pid + strlen("PID"));
+}
+
+static char *advise_on_python(const struct object *object, const struct function *function)
+{
+	const char *name = object->name + (text_starts_with(object->name, "lib") ? 3 : 0);
+	int major, minor;
+
+	if (!text_starts_with(function->name, "_PyEval_EvalFrame") &&
+	    !text_starts_with(function->name, "PyEval_EvalFrame"))
+		return NULL;
+	if (sscanf(name, "python%d.%d", &major, &minor) != 2)
+		return xstrdup(
+			"Python's interpreter. From 3.12, to name Python frames: " PYTHON_FLAG);
+	if (major > 3 || (major == 3 && minor >= 12))
+		return xasprintf("Python %d.%d's interpreter. To name Python frames, " PYTHON_FLAG,
+				 major, minor);
+	return xasprintf(
+		"Python %d.%d cannot name its frames for a profiler; use 3.12 or later, or "
+		"py-spy",
+		major, minor);
+}
+
+bool advice_suggests_download(const struct object *object)
+{
+	return object->kind == OBJECT_FILE && object->contents && object->contents->build_id;
+}
+
+char *advice_for_function(const struct object *object, const struct function *function)
+{
+	if (!function)
+		return NULL;
+	if (function->name)
+		return advise_on_python(object, function);
+	if (object->kind == OBJECT_JIT)
+		return advise_on_jit(object);
+
+	const char *problem = object->contents ? object->contents->problem : object->advice;
+
+	if (problem)
+		return xasprintf("%s %s", object->name, problem);
+	if (object->in_kernel)
+		return xstrdup("Kernel code without a symbol: a seccomp or socket filter, or a "
+			       "trampoline");
+	if (object->naming.outcome)
+		return xasprintf("No debug file for %s: %s", object->name, object->naming.outcome);
+	if (!object->contents || !object->contents->stripped || *object->path != '/')
+		return xasprintf("%s has no symbol here", object->name);
+	return xasprintf(
+		"%s is stripped; install its -dbgsym or -debuginfo package, or use debuginfod",
+		object->name);
+}

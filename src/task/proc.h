@@ -1,0 +1,55 @@
+/* Readers of /proc. Any thread id will do for a process's files, and works after its leader's exit.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/alloc.h"
+
+#define COMM_SIZE 16
+
+struct proc_stat {
+	char name[COMM_SIZE];
+	pid_t parent;
+	long threads;
+	bool ending; /* a zombie, or on its way to be one */
+	bool kernel_thread;
+	uint64_t start_ticks;
+};
+
+struct proc_ids {
+	pid_t pid, inner_pid;
+	uid_t uid; /* effective */
+	gid_t gid;
+};
+
+/* An executable mapping, as an mmap record or /proc gives it. */
+struct map_report {
+	uint64_t start, size, offset;
+	uint64_t device, inode, generation; /* the generation is 0 where it is not known */
+	const char *path;
+	/* The memory is anonymous, and these fields say what file it may be a copy of. */
+	bool guess;
+};
+
+typedef VEC(struct map_report) map_reports;
+
+bool proc_read_stat(pid_t tid, struct proc_stat *stat);
+bool proc_read_ids(pid_t tid, struct proc_ids *ids);
+/* Clean text, or NULL. */
+char *proc_read_command_line(pid_t tid);
+/* The base name of the program's file, or NULL. */
+char *proc_read_program(pid_t pid);
+/* Whether any of its threads has yet to end. */
+bool proc_is_running(pid_t pid);
+
+/* Returns 0 or an errno value. */
+int proc_read_maps(pid_t tid, map_reports *reports);
+void proc_parse_maps(FILE *file, map_reports *reports);
+void map_reports_deinit(map_reports *reports);
+bool map_report_is_anonymous(const struct map_report *report);
+
+void proc_list_processes(int_vec *pids);
+void proc_list_threads(pid_t pid, int_vec *tids);
+/* Changes whenever a task is created. */
+long proc_newest_pid(void);

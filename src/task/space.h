@@ -1,0 +1,53 @@
+/*
+ * The executable mappings of an address space, each with the time span in which it held. Samples
+ * are not sorted, so one may ask about a moment that later mappings have already overtaken.
+ *
+ * A fork shares its parent's space until either changes it. The model thread changes spaces, and
+ * only while no collector runs.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "code/object.h"
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset;       /* in the object, of `start` */
+	uint64_t from, until;  /* until NEVER while it is current */
+	struct object *object; /* NULL for anonymous memory */
+	bool unproven;	       /* anonymous memory that may be a copy of the object's text */
+};
+
+struct space {
+	unsigned references;
+	VEC(struct mapping)
+		current; /* highest first, since the kernel hands out addresses downwards */
+	VEC(struct mapping) past; /* by `until` */
+};
+
+struct space *space_create(void);
+struct space *space_share(struct space *space);
+void space_drop(struct space *space);
+
+struct mapping *space_find(const struct space *space, uint64_t address, uint64_t time);
+/* The current mapping that holds the address. */
+struct mapping *space_find_current(const struct space *space, uint64_t address);
+
+/* These may replace a shared space with a copy. */
+
+/* Adds a mapping. Whatever it overlaps held until it began. */
+void space_map(struct space **space, struct mapping mapping);
+/* Ends what is mapped in a range. */
+void space_unmap(struct space **space, struct range range, uint64_t time);
+/* Adds those parts of a mapping where nothing is mapped. */
+void space_fill(struct space **space, struct mapping mapping);
+
+/* Takes back the knowledge that any mapping which has ended held beyond `time`. */
+void space_cut_past(struct space **space, uint64_t time);
+
+/* Forgets the mappings that had ended by `time`. */
+void space_prune(struct space *space, uint64_t time);
+/* Turns an unproven mapping into plain anonymous memory. */
+void mapping_disprove(struct mapping *mapping);
+/* Whether both give the same object and offset for an address that they both hold. */
+bool mapping_agrees(const struct mapping *a, const struct mapping *b);

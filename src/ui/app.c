@@ -1,0 +1,370 @@
+#include "ui/app.h"
+
+#include <limits.h>
+#include <poll.h>
+
+#include "base/signals.h"
+#include "base/text.h"
+#include "base/thread.h"
+
+#define MESSAGE_TIME (5 * SECOND)
+#define PROGRESS_PERIOD (200 * MILLISECOND)
+#define PROMPT_LIMIT 256
+#define DEBUG_THREADS 2
+
+void app_lock(struct app *app)
+{
+	profile_lock(app->profile);
+}
+
+void app_unlock(struct app *app)
+{
+	profile_unlock(app->profile);
+}
+
+const struct profile_event *app_event(const struct app *app)
+{
+	return &app->profile->events.items[app->event];
+}
+
+struct query app_query(const struct app *app, unsigned fields)
+{
+	struct query query = session_query(app->session, app->event);
+	uint64_t end = app->slices.count ? vec_last(&app->slices)->end : 0;
+
+	query.fields = fields;
+	query.from = app->window ? end - MIN(end, app->window) : 0;
+	query.hide_kernel = app->hide_kernel;
+	query.hide_user = app->hide_user;
+	zoom_apply(app, &query);
+	return query;
+}
+
+void app_take_slices(struct app *app)
+{
+	history_snapshot(&app->profile->history, &app->slices);
+	app->stale = false;
+}
+
+static struct view *top_view(const struct app *app)
+{
+	return vec_last(&app->views);
+}
+
+/* A view that is covered is counted when it shows again, unless the header is about it. */
+static void recount(struct app *app)
+{
+	for (size_t i = app->views.count; i-- > 0;) {
+		struct view *view = app->views.items[i];
+
+		if (view->ops->recount) {
+			view->ops->recount(view, app);
+			return;
+		}
+	}
+}
+
+void app_open(struct app *app, struct view *view)
+{
+	vec_push(&app->views, view);
+	if (view->ops->recount)
+		view->ops->recount(view, app);
+}
+
+static void close_view(struct app *app)
+{
+	struct view *view = app->views.items[--app->views.count];
+
+	app->prompt.label = NULL;
+	view->ops->destroy(view, app);
+}
+
+void app_prompt(struct app *app, const char *label, const char *text)
+{
+	app->prompt.label = label;
+	app->prompt.text.count = 0;
+	vec_append(&app->prompt.text, text, strlen(text) + 1);
+	REPLACE(app->prompt.original, xstrdup(text));
+}
+
+const char *app_prompt_text(const struct app *app)
+{
+	return app->prompt.text.items;
+}
+
+struct line *app_message(struct app *app)
+{
+	line_clear(&app->message);
+	app->message_until = clock_now() + MESSAGE_TIME;
+	return &app->message;
+}
+
+void app_warn(struct app *app, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *text = xvasprintf(format, arguments);
+	va_end(arguments);
+	line_add(app_message(app), ROLE_WARNING, " %s", text);
+}
+
+int app_column(struct app *app, int y)
+{
+	return y < app->canvas.height ? text_width(line_text(&canvas_row(&app->canvas, y)->line))
+				      : 0;
+}
+
+void app_hotspot(struct app *app, int y, int left, enum request request, size_t number)
+{
+	vec_push(&app->hotspots, { y, left, app_column(app, y), request, number });
+}
+
+struct line *app_list_row(struct app *app, int y, const struct scroller *scroller, size_t index)
+{
+	struct canvas_row *row = canvas_row(&app->canvas, y);
+
+	row->selected = index == scroller->selected;
+	vec_push(&app->hotspots, { y, 0, app->canvas.width,
+				   row->selected ? REQUEST_ENTER : REQUEST_CLICK_ROW, index });
+	return &row->line;
+}
+
+static void follow(struct app *app, enum outcome outcome)
+{
+	if (outcome == OUTCOME_CLOSE)
+		close_view(app);
+	if (outcome == OUTCOME_CLOSE || outcome == OUTCOME_RECOUNT)
+		recount(app);
+}
+
+static void handle_request(struct app *app, enum request request, size_t number)
+{
+	struct view *view = top_view(app);
+	enum outcome outcome = view->ops->handle(view, app, request, number);
+
+	if (outcome != OUTCOME_IGNORED)
+		follow(app, outcome);
+	else if (request == REQUEST_QUIT)
+		app->quitting = true;
+	else if (request == REQUEST_REDRAW)
+		terminal_resize();
+	else if (request == REQUEST_HELP)
+		app_open(app, help_view_create(view->ops->context));
+	else if (request == REQUEST_PICK_EVENT)
+		app_open(app, picker_view_create(app));
+	else
+		follow(app, sampling_handle(app, request));
+}
+
+static void edit_prompt(struct app *app, wint_t key)
+{
+	const char *text = app_prompt_text(app);
+	size_t length = strlen(text);
+	char bytes[MB_LEN_MAX];
+
+	if (key == CONTROL('U')) {
+		vec_remove(&app->prompt.text, 0, length);
+	} else if (key == KEY_CODE_ERASE) {
+		size_t start = length;
+
+		while (start && (text[--start] & 0xc0) == 0x80)
+			continue;
+		vec_remove(&app->prompt.text, start, length - start);
+	} else if (length < PROMPT_LIMIT && (key < 0x80 || app->canvas.unicode)) {
+		size_t size = wcrtomb(bytes, (wchar_t)key, &(mbstate_t){ 0 });
+
+		if (size <= sizeof(bytes))
+			vec_splice(&app->prompt.text, length, 0, bytes, size);
+	}
+}
+
+/* Returns whether the prompt has used the key. The picker's prompt lasts as long as the picker. */
+static bool handle_prompt(struct app *app, wint_t key)
+{
+	struct view *view = top_view(app);
+
+	if (key == '\r' || key == KEY_CODE_ESCAPE) {
+		if (view->ops->context == IN_PICKER)
+			return false;
+		app->prompt.label = NULL;
+		if (key == KEY_CODE_ESCAPE)
+			follow(app, view->ops->typed(view, app, app->prompt.original));
+		return true;
+	}
+	if (key >= KEY_CODE_UP || (key < ' ' && key != CONTROL('U')))
+		return key == '\t' || key == KEY_CODE_LEFT || key == KEY_CODE_RIGHT;
+	edit_prompt(app, key);
+	follow(app, view->ops->typed(view, app, app_prompt_text(app)));
+	return true;
+}
+
+static void handle_input(struct app *app, const struct input *input)
+{
+	enum context context = top_view(app)->ops->context;
+	enum request request = key_request(input->key, context);
+	size_t number = 0;
+
+	if (input->key == KEY_CODE_OTHER)
+		return;
+	line_clear(&app->message);
+	if (app->prompt.label && handle_prompt(app, input->key))
+		return;
+	vec_foreach(spot, &app->hotspots) {
+		if (input->key == KEY_CODE_CLICK && spot->y == input->y && input->x >= spot->left &&
+		    input->x < spot->right) {
+			request = spot->request;
+			number = spot->number;
+		}
+	}
+	if (request > REQUEST_WHEEL_DOWN && context != IN_PICKER)
+		app->prompt.label = NULL;
+	if (request)
+		handle_request(app, request, number);
+}
+
+static void draw(struct app *app)
+{
+	struct view *view = top_view(app);
+
+	canvas_begin(&app->canvas);
+	app->hotspots.count = 0;
+	line_clear(&app->status);
+	view->ops->draw(view, app, header_draw(app));
+	footer_draw(app);
+}
+
+static void handle_signals(struct app *app)
+{
+	if (signals_take(SIGTSTP)) {
+		monitor_pause(app->session->monitor, true);
+		terminal_suspend();
+		monitor_pause(app->session->monitor, false);
+	}
+
+	bool continued = signals_take(SIGCONT);
+
+	if (signals_take(SIGWINCH) || continued)
+		terminal_resize();
+	app->quitting |= signals_want_end();
+}
+
+static uint64_t next_deadline(const struct app *app)
+{
+	uint64_t deadline = app->message.text.count ? app->message_until : NEVER;
+
+	if (app->stale && !app->frozen)
+		deadline = MIN(deadline, app->steady_until);
+	if (app->profile->naming.downloads.count)
+		deadline = MIN(deadline, clock_now() + PROGRESS_PERIOD);
+	return deadline;
+}
+
+enum {
+	WAIT_KEYS,
+	WAIT_MONITOR,
+	WAIT_SIGNALS,
+	WAIT_WORKERS,
+	WAIT_COUNT
+};
+
+static void take_news(struct app *app, const struct pollfd *fds, uint64_t *refreshed)
+{
+	bool news = fds[WAIT_MONITOR].revents && bell_clear(fds[WAIT_MONITOR].fd);
+	uint64_t latest = monitor_status(app->session->monitor)->refreshed, now = clock_now();
+
+	app->stale |= latest != *refreshed;
+	*refreshed = latest;
+	if (fds[WAIT_WORKERS].revents && bell_clear(fds[WAIT_WORKERS].fd))
+		news |= workers_finish(app->workers) > 0;
+	if (app->stale && !app->frozen && now >= app->steady_until) {
+		app_take_slices(app);
+		recount(app);
+	} else if (news) {
+		recount(app);
+	}
+	if (now >= app->message_until)
+		line_clear(&app->message);
+}
+
+static void loop(struct app *app, struct pollfd *fds, command_status_function *command_status,
+		 void *command)
+{
+	uint64_t refreshed = 0;
+
+	while (!app->quitting) {
+		draw(app);
+
+		struct timespec timeout = clock_until(next_deadline(app));
+
+		app_unlock(app);
+		canvas_flush(&app->canvas);
+		if (ppoll(fds, WAIT_COUNT, &timeout, NULL) < 0 || fds[WAIT_SIGNALS].revents) {
+			bell_clear(fds[WAIT_SIGNALS].fd);
+			handle_signals(app);
+		}
+		app->quitting |= fds[WAIT_KEYS].revents & (POLLHUP | POLLERR | POLLNVAL);
+		for (struct input input;
+		     fds[WAIT_KEYS].revents && !app->quitting && terminal_read(&input);) {
+			app_lock(app);
+			handle_input(app, &input);
+			app_unlock(app);
+		}
+		REPLACE(app->command_note, command_status(command));
+		app_lock(app);
+		take_news(app, fds, &refreshed);
+	}
+}
+
+static void app_deinit(struct app *app)
+{
+	while (app->views.count)
+		close_view(app);
+	while (app->zooms.count)
+		zoom_remove(app, 0);
+	workers_destroy(app->workers);
+	history_release(&app->profile->history, &app->slices);
+	canvas_deinit(&app->canvas);
+	vec_deinit(&app->views);
+	vec_deinit(&app->zooms);
+	vec_deinit(&app->hotspots);
+	vec_deinit(&app->prompt.text);
+	free(app->prompt.original);
+	free(app->command_note);
+	line_deinit(&app->message);
+	line_deinit(&app->status);
+}
+
+struct error *app_run(const struct session *session, int signal_bell,
+		      command_status_function *command_status, void *command)
+{
+	TRY(terminal_init());
+
+	const struct style *style = session->style;
+	AUTO_CLOSE int worker_bell = bell_create();
+	struct app app = {
+		.session = session,
+		.profile = session->profile,
+		.workers = workers_create(DEBUG_THREADS, worker_bell),
+		.window = style->window,
+		.hide_kernel = style->hide_kernel,
+		.hide_user = style->hide_user,
+		.annotate_mode = style->annotate_mode,
+		.syntax = style->syntax,
+	};
+	struct pollfd fds[WAIT_COUNT] = {
+		[WAIT_KEYS] = { .fd = terminal_input_fd(), .events = POLLIN },
+		[WAIT_MONITOR] = { .fd = monitor_bell(session->monitor), .events = POLLIN },
+		[WAIT_SIGNALS] = { .fd = signal_bell, .events = POLLIN },
+		[WAIT_WORKERS] = { .fd = worker_bell, .events = POLLIN },
+	};
+
+	canvas_init(&app.canvas);
+	app_lock(&app);
+	app_open(&app, list_view_create(&app));
+	loop(&app, fds, command_status, command);
+	app_deinit(&app);
+	app_unlock(&app);
+	terminal_deinit();
+	return NULL;
+}

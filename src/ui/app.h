@@ -1,0 +1,144 @@
+/*
+ * The full-screen monitor: what all views share, and what a view is.
+ *
+ * Everything here runs on the main thread, with the profile's lock held. Between app_unlock() and
+ * app_lock() are the things that may be slow: the terminal, files, and calls to the monitor.
+ */
+#pragma once
+
+#include "output/session.h"
+#include "ui/canvas.h"
+#include "ui/scroller.h"
+
+struct app;
+struct view;
+
+/* What a view's key handler wants to happen next. */
+enum outcome {
+	OUTCOME_IGNORED, /* the application may know the request */
+	OUTCOME_DRAW,
+	OUTCOME_RECOUNT,
+	OUTCOME_CLOSE,
+};
+
+struct area {
+	int top, height;
+};
+
+struct view_ops {
+	enum context context;
+	/* The slices, the window or the zoom have changed. May be NULL. */
+	void (*recount)(struct view *view, struct app *app);
+	void (*draw)(struct view *view, struct app *app, struct area area);
+	enum outcome (*handle)(struct view *view, struct app *app, enum request request,
+			       size_t number);
+	/* The text at the view's prompt has changed. May be NULL. */
+	enum outcome (*typed)(struct view *view, struct app *app, const char *text);
+	void (*destroy)(struct view *view, struct app *app);
+};
+
+struct view {
+	const struct view_ops *ops;
+	const char *crumb;	   /* its part of the breadcrumb, or NULL */
+	const struct tally *tally; /* that the header describes, or NULL for the one below */
+};
+
+/* One step of the breadcrumb, which Esc undoes. */
+struct zoom {
+	enum {
+		ZOOM_IDENTITY,
+		ZOOM_KERNEL,
+		ZOOM_TEXT
+	} kind;
+	struct identity identity;
+	char *label;	    /* for ZOOM_TEXT, the text */
+	column_vec columns; /* those from before, if the step changed them */
+	uint64_t row;	    /* the key of the row that the user had moved to, or 0 */
+};
+
+struct hotspot {
+	int y, left, right;
+	enum request request;
+	size_t number;
+};
+
+struct app {
+	const struct session *session;
+	struct profile *profile;
+	struct canvas canvas;
+	struct workers *workers;
+	char *command_note; /* what the header says of a launched command, or NULL */
+
+	slice_vec slices; /* as of the last refresh */
+	unsigned event;
+	uint64_t window; /* 0 for since the start */
+	bool frozen, hide_kernel, hide_user;
+	VEC(struct zoom) zooms;
+	VEC(struct view *) views;
+	enum annotate_mode annotate_mode;
+	enum syntax syntax;
+
+	struct {
+		const char *label; /* NULL while there is no prompt */
+		VEC(char) text;
+		char *original; /* which Esc brings back */
+	} prompt;
+	struct line message; /* in the status line until the next key, or for a few seconds */
+	uint64_t message_until;
+	struct line status; /* what the view has for the status line otherwise */
+	VEC(struct hotspot) hotspots;
+	uint64_t steady_until; /* rows keep their order until then */
+	bool stale;	       /* there is a refresh to take */
+	bool quitting;
+};
+
+/* Makes the command's note. Called before each redraw, without the lock. */
+typedef char *command_status_function(void *context);
+
+/* Runs until the user quits. terminal_check() must have passed. */
+struct error *app_run(const struct session *session, int signal_bell,
+		      command_status_function *command_status, void *command);
+
+void app_lock(struct app *app);
+void app_unlock(struct app *app);
+
+/* The present event, window and zoom, grouped by `fields`. */
+struct query app_query(const struct app *app, unsigned fields);
+const struct profile_event *app_event(const struct app *app);
+void app_take_slices(struct app *app);
+
+void app_open(struct app *app, struct view *view);
+void app_prompt(struct app *app, const char *label, const char *text);
+const char *app_prompt_text(const struct app *app);
+/* Empties the message, and returns it to be written. */
+struct line *app_message(struct app *app);
+PRINTF_LIKE(2, 3) void app_warn(struct app *app, const char *format, ...);
+/* Makes what is added to row `y` between two calls clickable; the first returns `left`. */
+int app_column(struct app *app, int y);
+void app_hotspot(struct app *app, int y, int left, enum request request, size_t number);
+/* The row to draw a list's entry in; it is marked if selected, and can be clicked. */
+struct line *app_list_row(struct app *app, int y, const struct scroller *scroller, size_t index);
+
+/* header.c: draws all that is not the view, and returns the area that is left for it. */
+struct area header_draw(struct app *app);
+void footer_draw(struct app *app);
+
+/* sampling.c: the keys that change what is sampled or summed. */
+enum outcome sampling_handle(struct app *app, enum request request);
+bool sampling_switch(struct app *app, const struct event *event);
+void sampling_download(struct app *app, const struct object *object);
+
+/* zoom.c */
+void zoom_push(struct app *app, struct zoom zoom);
+void zoom_remove(struct app *app, size_t index);
+/* The text that rows are filtered by, or NULL. A step to another grouping leaves it behind. */
+struct zoom *zoom_text(const struct app *app);
+void zoom_apply(const struct app *app, struct query *query);
+
+struct view *list_view_create(struct app *app);
+struct view *process_view_create(struct app *app, struct view *list);
+struct view *picker_view_create(struct app *app);
+struct view *help_view_create(enum context context);
+void annotate_view_open(struct app *app, struct function *function, const slice_vec *keeper);
+/* Zooms the main list into a row of another view, which has the given column. */
+void list_view_zoom(struct view *list, struct app *app, const struct row *row, enum field field);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "output/line.h"
+
+/* A bar that fills that fraction of `width` columns, to an eighth of a column. */
+void bar_put(struct line *line, enum role role, double fraction, int width);

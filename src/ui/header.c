@@ -1,0 +1,258 @@
+/* What surrounds a view: the header and breadcrumb above, the status line and key bar below. */
+#include "ui/app.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "ui/bar.h"
+
+/* The least heights at which the parts appear. */
+#define ROOM_FOR_KEY_BAR 5
+#define ROOM_FOR_STATUS 7
+#define ROOM_FOR_BREADCRUMB 9
+#define ROOM_FOR_LOAD 12
+#define ROOM_FOR_NOTES 16
+
+#define LOAD_BAR_WIDTH 20
+
+static const struct tally *described_tally(const struct app *app)
+{
+	size_t index = app->views.count - 1;
+
+	while (!app->views.items[index]->tally)
+		index--;
+	return app->views.items[index]->tally;
+}
+
+static void put_window(const struct app *app, const struct tally *tally, struct line *line)
+{
+	double seconds = clock_seconds(tally->totals.duration), window = clock_seconds(app->window);
+
+	if (!app->window)
+		line_add(line, ROLE_PLAIN, "since start, %.0f s", seconds);
+	else if (seconds < window - 0.6)
+		line_add(line, ROLE_PLAIN, "last %g s (%.0f so far)", window, seconds);
+	else
+		line_add(line, ROLE_PLAIN, "last %g s",
+			 seconds > window + 0.6 ? (int)(seconds + 0.5) : window);
+}
+
+static void put_losses(const struct app *app, const struct totals *totals, struct line *line)
+{
+	if (app->frozen)
+		line_put(line, ROLE_MATCH, " frozen ");
+	if (totals->throttles)
+		line_put(line, ROLE_HOT, " throttled");
+	line_add(line, totals->lost ? ROLE_HOT : ROLE_DIM, " lost %" PRIu64 " ", totals->lost);
+}
+
+/* `right` is kept whole, and what is in the line already gives way to it. */
+static void align_right(const struct app *app, struct line *line, const struct line *right)
+{
+	int room = app->canvas.width - text_width(line_text(right));
+
+	line_fit(line, MAX(room, 0));
+	line_append(line, right);
+}
+
+static void draw_title(struct app *app, const struct tally *tally, int y)
+{
+	struct line *line = &canvas_row(&app->canvas, y)->line;
+	AUTO_FREE char *rate = rate_text(app_event(app));
+	AUTO_LINE struct line right = { 0 };
+	bool clickable = vec_last(&app->views)->ops->context & IN_PROFILE;
+
+	line_put(line, ROLE_STRONG, " symtop  ");
+
+	int left = app_column(app, y);
+
+	line_put(line, ROLE_ACCENT, app_event(app)->event.name);
+	if (clickable)
+		app_hotspot(app, y, left, REQUEST_PICK_EVENT, 0);
+	line_add(line, ROLE_PLAIN, " · %s · %zu CPU%s · ", rate, app->session->cpus,
+		 app->session->cpus == 1 ? "" : "s");
+	left = app_column(app, y);
+	put_window(app, tally, line);
+	if (clickable)
+		app_hotspot(app, y, left, REQUEST_WINDOW, 0);
+	put_losses(app, &tally->totals, &right);
+	if (app->canvas.width >= 40)
+		align_right(app, line, &right);
+}
+
+static void draw_load(struct app *app, const struct tally *tally, int y)
+{
+	struct line *line = &canvas_row(&app->canvas, y)->line;
+	const struct event *event = &app_event(app)->event;
+	double kernel = tally_share(tally, tally->kernel_period);
+	char text[16];
+
+	if (cost_is_cpu(tally, event)) {
+		double cpu = tally_cpu(tally, tally->period);
+		double full = MIN(cpu / 100 / (double)app->session->cpus, 1);
+		int used = (int)(full * LOAD_BAR_WIDTH + 0.5);
+		int in_kernel = (int)(used * kernel / 100 + 0.5);
+
+		line_put(line, ROLE_PLAIN, " CPU ");
+		line_add(line, ROLE_STRONG, "%3.0f%% ", cpu);
+		line_put(line, ROLE_DIM, "[");
+		bar_put(line, ROLE_USER, 1, used - in_kernel);
+		bar_put(line, ROLE_KERNEL, 1, in_kernel);
+		line_add(line, ROLE_DIM, "%*s]", LOAD_BAR_WIDTH - used, "");
+	} else {
+		line_add(line, ROLE_STRONG, " %s",
+			 text_magnitude(text, tally_rate(tally, tally->period)));
+		line_put(line, ROLE_PLAIN, " a second");
+	}
+	line_add(line, ROLE_USER, "  user %.0f%%", tally->period ? 100 - kernel : 0);
+	line_add(line, ROLE_KERNEL, "  kernel %.0f%%", kernel);
+	line_add(line, ROLE_DIM, "  %s samples", text_magnitude(text, (double)tally->samples));
+}
+
+static void put_crumb(struct line *line, const char *prefix, const char *text)
+{
+	line_put(line, ROLE_DIM, " › ");
+	line_add(line, ROLE_ACCENT, "%s%s", prefix, text);
+}
+
+static void put_names(struct line *line, const char *option, const string_vec *names)
+{
+	vec_foreach(name, names) {
+		AUTO_FREE char *clean = text_clean(*name);
+
+		if (name == names->items)
+			put_crumb(line, option, clean);
+		else
+			line_add(line, ROLE_ACCENT, ",%s", clean);
+	}
+}
+
+static void draw_breadcrumb(struct app *app, int y)
+{
+	struct line *line = &canvas_row(&app->canvas, y)->line;
+	const struct name_filter *names = &app->session->style->names;
+
+	line_add(line, ROLE_ACCENT, " %s", app->session->target);
+	put_names(line, "--comms ", &names->comms);
+	put_names(line, "--dsos ", &names->objects);
+	put_names(line, "--symbols ", &names->symbols);
+	if (app->hide_kernel)
+		put_crumb(line, "", "kernel hidden");
+	if (app->hide_user)
+		put_crumb(line, "", "user hidden");
+	vec_foreach(zoom, &app->zooms)
+		if (zoom->kind != ZOOM_TEXT || (zoom == zoom_text(app) && app->views.count == 1))
+			put_crumb(line, zoom->kind == ZOOM_TEXT ? "/" : "", zoom->label);
+	vec_foreach(view, &app->views)
+		if ((*view)->crumb)
+			put_crumb(line, "", (*view)->crumb);
+}
+
+static void list_notes(const struct app *app, const struct tally *tally, string_vec *notes)
+{
+	static const char *const details[] = { "CPU", "thread", "exited process", "instruction" };
+	const struct monitor_status *status = monitor_status(app->session->monitor);
+	unsigned missed =
+		tally->lacks & fields_details(tally->query.fields | tally->query.zoom.fields);
+
+	if (app->command_note)
+		vec_push(notes, xstrdup(app->command_note));
+	else if (status->target_exited)
+		vec_push(notes, xstrdup("the target has exited; this is its last window"));
+	if (missed)
+		vec_push(notes,
+			 xasprintf("to save memory, the oldest samples are no longer known by %s",
+				   details[__builtin_ctz(missed)]));
+	session_notes(app->session, app->event, notes);
+}
+
+struct area header_draw(struct app *app)
+{
+	const struct tally *tally = described_tally(app);
+	int height = app->canvas.height, y = 0;
+	string_vec notes = { 0 };
+
+	if (height > 1)
+		draw_title(app, tally, y++);
+	if (height >= ROOM_FOR_LOAD)
+		draw_load(app, tally, y++);
+	if (height >= ROOM_FOR_NOTES)
+		list_notes(app, tally, &notes);
+	vec_foreach(note, &notes) {
+		bool is_usual = text_starts_with(*note, "cpu-clock stands in");
+
+		line_add(&canvas_row(&app->canvas, y++)->line, is_usual ? ROLE_DIM : ROLE_WARNING,
+			 " %s", *note);
+	}
+	string_vec_deinit(&notes);
+	if (height >= ROOM_FOR_BREADCRUMB)
+		draw_breadcrumb(app, y++);
+	return (struct area){ y, height - y - (height >= ROOM_FOR_KEY_BAR) -
+					 (height >= ROOM_FOR_STATUS) };
+}
+
+static int bar_entry_width(const struct key *key)
+{
+	return (int)(strcspn(key->label, " ") + strlen(key->bar)) + 3;
+}
+
+static void draw_key_bar(struct app *app, int y)
+{
+	enum context context = vec_last(&app->views)->ops->context;
+	struct line *line = &canvas_row(&app->canvas, y)->line;
+	int rank = 9;
+
+	for (int width = INT32_MAX; width > app->canvas.width && rank-- > 0;) {
+		width = 0;
+		for (const struct key *key = keys; key->request; key++)
+			if (key->bar_contexts & context && key->bar_rank <= rank)
+				width += bar_entry_width(key);
+	}
+	for (const struct key *key = keys; key->request; key++) {
+		if (!(key->bar_contexts & context) || key->bar_rank > MAX(rank, 0))
+			continue;
+
+		int left = app_column(app, y);
+
+		line_add(line, ROLE_STRONG, " %.*s ", (int)strcspn(key->label, " "), key->label);
+		line_add(line, ROLE_SORTED, "%s ", key->bar);
+		app_hotspot(app, y, left, key->request, 0);
+	}
+}
+
+static void put_status(const struct app *app, struct line *line)
+{
+	long done, total;
+	const struct object *downloading = naming_progress(&app->profile->naming, &done, &total);
+
+	if (app->message.text.count) {
+		line_append(line, &app->message);
+	} else if (app->prompt.label) {
+		line_add(line, ROLE_STRONG, " %s ", app->prompt.label);
+		line_put(line, ROLE_PLAIN, app_prompt_text(app));
+		line_put(line, ROLE_SORTED, " ");
+	} else if (downloading) {
+		line_add(line, ROLE_WARNING, " Downloading debug information for %s: %.1f",
+			 downloading->name, (double)done / 1e6);
+		line_add(line, ROLE_WARNING, total ? " of %.1f MB" : " MB", (double)total / 1e6);
+	} else {
+		line_append(line, &app->status);
+	}
+}
+
+void footer_draw(struct app *app)
+{
+	int y = app->canvas.height - 1;
+	bool urgent = app->prompt.label || app->message.text.count;
+
+	if (y + 1 >= ROOM_FOR_STATUS || (y + 1 >= ROOM_FOR_KEY_BAR && !urgent))
+		draw_key_bar(app, y--);
+	if (app->canvas.height < ROOM_FOR_STATUS && !urgent)
+		return;
+
+	struct canvas_row *row = canvas_row(&app->canvas, y);
+
+	row->selected = false;
+	line_clear(&row->line);
+	put_status(app, &row->line);
+}

@@ -1,0 +1,84 @@
+/* Every key, declared once. Dispatch, the key bar, the help and a test of the man page read this.
+ */
+#pragma once
+
+#include "ui/terminal.h"
+
+enum request {
+	REQUEST_NONE,
+	REQUEST_UP,
+	REQUEST_DOWN,
+	REQUEST_PAGE_UP,
+	REQUEST_PAGE_DOWN,
+	REQUEST_HOME,
+	REQUEST_END,
+	REQUEST_WHEEL_UP,
+	REQUEST_WHEEL_DOWN,
+	REQUEST_ENTER,
+	REQUEST_BACK,
+	REQUEST_HELP,
+	REQUEST_QUIT,
+	REQUEST_REDRAW,
+
+	REQUEST_PICK_EVENT,
+	REQUEST_NEXT_EVENT,
+	REQUEST_FASTER,
+	REQUEST_SLOWER,
+	REQUEST_WINDOW,
+	REQUEST_ZERO,
+	REQUEST_FREEZE,
+	REQUEST_HIDE_KERNEL,
+	REQUEST_HIDE_USER,
+	REQUEST_DOWNLOAD,
+
+	REQUEST_ZOOM_PROCESS,
+	REQUEST_ZOOM_THREAD,
+	REQUEST_ZOOM_OBJECT,
+	REQUEST_ZOOM_KERNEL,
+	REQUEST_PROCESSES,
+	REQUEST_ANNOTATE,
+	REQUEST_FILTER,
+	REQUEST_NEXT_GROUPING,
+	REQUEST_PREVIOUS_GROUPING,
+
+	REQUEST_HOTTEST,
+	REQUEST_NEXT_HOT,
+	REQUEST_PREVIOUS_HOT,
+	REQUEST_SOURCE_MODE,
+	REQUEST_SYNTAX,
+	REQUEST_SEARCH,
+	REQUEST_NEXT_MATCH,
+	REQUEST_PREVIOUS_MATCH,
+
+	/* Only from the mouse, with the number of a row or column. */
+	REQUEST_CLICK_ROW,
+	REQUEST_CLICK_COLUMN,
+};
+
+/* Where a key works. */
+enum context {
+	IN_LIST = 1 << 0,
+	IN_PROCESSES = 1 << 1,
+	IN_ANNOTATE = 1 << 2,
+	IN_HELP = 1 << 3,
+	IN_PICKER = 1 << 4,
+	IN_LISTS = IN_LIST | IN_PROCESSES,
+	IN_PROFILE = IN_LISTS | IN_ANNOTATE,
+	IN_ALL = IN_PROFILE | IN_HELP | IN_PICKER,
+};
+
+struct key {
+	enum request request;
+	unsigned contexts;
+	wint_t codes[3];
+	const char *label; /* NULL if the help leaves it out */
+	const char *help;
+	const char *bar;       /* its word in the key bar */
+	unsigned bar_contexts; /* where it is in the key bar */
+	int bar_rank;	       /* on a narrow screen, the highest go first */
+};
+
+/* Ends with REQUEST_NONE. */
+extern const struct key keys[];
+
+enum request key_request(wint_t code, enum context context);

@@ -1,0 +1,184 @@
+/* The event picker. Whether an event works is found by opening it, when its row is first shown. */
+#include "base/text.h"
+#include "ui/app.h"
+
+#define NAME_WIDTH 26
+
+struct choice {
+	const char *name, *help;
+	size_t entry; /* in the catalog; one past its end for the text as typed */
+	int rank;
+};
+
+struct picker_view {
+	struct view view;
+	event_catalog catalog;
+	struct verdict {
+		bool known;
+		char *reason; /* why it cannot work, or NULL */
+	} * verdicts;
+	char *typed;
+	VEC(struct choice) choices;
+	struct scroller scroller;
+};
+
+static struct picker_view *picker_of(struct view *view)
+{
+	return CONTAINER_OF(view, struct picker_view, view);
+}
+
+static const char *reason_against(struct picker_view *picker, const struct app *app,
+				  const struct choice *choice)
+{
+	struct verdict *verdict = &picker->verdicts[choice->entry];
+	struct event event;
+
+	if (verdict->known)
+		return verdict->reason;
+
+	AUTO_ERROR struct error *error = event_parse(choice->name, &event);
+
+	if (!error)
+		error = sampler_probe(app->session->machine, &event);
+	REPLACE(verdict->reason, error ? text_clean(error->message) : NULL);
+	verdict->known = true;
+	return verdict->reason;
+}
+
+static int compare_choices(const void *left, const void *right)
+{
+	const struct choice *a = left, *b = right;
+
+	return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->entry, b->entry);
+}
+
+/* 0 for the very name, and more the less alike; negative if it does not match. */
+static int rank_of(const struct event_description *entry, const char *text)
+{
+	if (strcasecmp(entry->name, text) == 0 ||
+	    (entry->alias && strcasecmp(entry->alias, text) == 0))
+		return 0;
+	if (strcasestr(entry->name, text))
+		return 2;
+	return strcasestr(entry->help, text) ? 4 : -1;
+}
+
+static enum outcome typed(struct view *view, struct app *app, const char *text)
+{
+	struct picker_view *picker = picker_of(view);
+	AUTO_FREE char *clean = text_clean(text);
+	bool exact = false;
+	struct event event;
+
+	REPLACE(picker->typed, xstrdup(text_trim(clean)));
+	picker->choices.count = 0;
+	for (size_t i = 0; i < picker->catalog.count; i++) {
+		const struct event_description *entry = &picker->catalog.items[i];
+		struct choice choice = { entry->name, entry->help, i,
+					 rank_of(entry, picker->typed) };
+
+		if (choice.rank < 0)
+			continue;
+		exact |= !choice.rank;
+		/* Of the few generic events, those that work come first. */
+		if (choice.rank && entry->generic && reason_against(picker, app, &choice))
+			choice.rank++;
+		vec_push(&picker->choices, choice);
+	}
+
+	/* A name with modifiers, say. */
+	AUTO_ERROR struct error *unknown =
+		exact || !*picker->typed ? NULL : event_parse(picker->typed, &event);
+
+	picker->verdicts[picker->catalog.count].known = false;
+	if (!exact && *picker->typed && !unknown)
+		vec_push(&picker->choices, { picker->typed, "as typed", picker->catalog.count, 0 });
+	vec_sort(&picker->choices, compare_choices);
+	picker->scroller.count = picker->choices.count;
+	picker->scroller.selected = 0;
+	return OUTCOME_DRAW;
+}
+
+static void draw(struct view *view, struct app *app, struct area area)
+{
+	struct picker_view *picker = picker_of(view);
+	struct canvas_row *titles = canvas_row(&app->canvas, area.top++);
+	size_t visible = scroller_fit(&picker->scroller, area.height - 1);
+
+	titles->fill = ROLE_HEADING;
+	line_add(&titles->line, ROLE_HEADING, "   %-*s %s", NAME_WIDTH, "Event", "What it counts");
+	for (size_t i = 0; i < visible; i++) {
+		size_t index = picker->scroller.top + i;
+		const struct choice *choice = &picker->choices.items[index];
+		const char *reason = reason_against(picker, app, choice);
+		struct line *line = app_list_row(app, area.top + (int)i, &picker->scroller, index);
+
+		line_add(line, reason ? ROLE_DIM : ROLE_ACCENT, " %s %-*s ",
+			 strcmp(choice->name, app_event(app)->event.name) == 0 ? "*" : " ",
+			 NAME_WIDTH, choice->name);
+		line_add(line, reason ? ROLE_DIM : ROLE_PLAIN, reason ? "unavailable: %s" : "%s",
+			 reason ? reason : choice->help);
+	}
+	if (!picker->choices.count)
+		line_put(&canvas_row(&app->canvas, area.top)->line, ROLE_DIM,
+			 "   No event has that name.");
+}
+
+static enum outcome choose(struct picker_view *picker, struct app *app)
+{
+	struct event event;
+
+	if (!picker->choices.count)
+		return OUTCOME_DRAW;
+
+	AUTO_ERROR struct error *error =
+		event_parse(picker->choices.items[picker->scroller.selected].name, &event);
+
+	if (error)
+		app_warn(app, "%s", error->message);
+	else
+		sampling_switch(app, &event);
+	return OUTCOME_CLOSE;
+}
+
+static enum outcome handle(struct view *view, struct app *app, enum request request, size_t number)
+{
+	struct picker_view *picker = picker_of(view);
+
+	if (request == REQUEST_BACK)
+		return OUTCOME_CLOSE;
+	if (request == REQUEST_ENTER)
+		return choose(picker, app);
+	if (request == REQUEST_CLICK_ROW && number < picker->choices.count)
+		picker->scroller.selected = number;
+	else if (!scroller_handle(&picker->scroller, request))
+		return OUTCOME_IGNORED;
+	return OUTCOME_DRAW;
+}
+
+static void destroy(struct view *view, struct app *app)
+{
+	struct picker_view *picker = picker_of(view);
+
+	(void)app;
+	for (size_t i = 0; i <= picker->catalog.count; i++)
+		free(picker->verdicts[i].reason);
+	free(picker->verdicts);
+	free(picker->typed);
+	vec_deinit(&picker->choices);
+	event_catalog_deinit(&picker->catalog);
+	free(picker);
+}
+
+struct view *picker_view_create(struct app *app)
+{
+	static const struct view_ops ops = { IN_PICKER, NULL, draw, handle, typed, destroy };
+	struct picker_view *picker = NEW(struct picker_view);
+
+	picker->view = (struct view){ .ops = &ops, .crumb = "events" };
+	event_catalog_init(&picker->catalog);
+	picker->verdicts = xcalloc(picker->catalog.count + 1, sizeof(*picker->verdicts));
+	app_prompt(app, "Event:", "");
+	typed(&picker->view, app, "");
+	return &picker->view;
+}

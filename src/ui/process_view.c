@@ -1,0 +1,169 @@
+/* The processes that have samples in the window, to pick one from. */
+#include <pwd.h>
+
+#include "base/text.h"
+#include "ui/rows.h"
+
+struct process_view {
+	struct view view;
+	struct view *list;
+	struct rows rows;
+	char *filter; /* or NULL */
+};
+
+struct user {
+	uid_t uid;
+	char name[33];
+};
+
+/* From the file alone: a directory service that is slow may be why the machine is. */
+static const char *user_name(uid_t uid)
+{
+	static VEC(struct user) users;
+
+	vec_foreach(user, &users)
+		if (user->uid == uid)
+			return user->name;
+
+	AUTO_FCLOSE FILE *file = fopen("/etc/passwd", "re");
+	struct user user = { .uid = uid };
+
+	snprintf(user.name, sizeof(user.name), uid == UNKNOWN_UID ? "?" : "%u", uid);
+	for (const struct passwd *entry; file && (entry = fgetpwent(file));) {
+		if (entry->pw_uid == uid) {
+			snprintf(user.name, sizeof(user.name), "%s", entry->pw_name);
+			break;
+		}
+	}
+	vec_push(&users, user);
+	return vec_last(&users).name;
+}
+
+static char *describe_id(pid_t id)
+{
+	return id > 0 ? xasprintf("%d", id) : xstrdup("-");
+}
+
+static char *describe_pid(const struct row *row)
+{
+	return describe_id(row->process->pid);
+}
+
+static char *describe_parent(const struct row *row)
+{
+	return describe_id(row->process->shown.parent);
+}
+
+static char *describe_user(const struct row *row)
+{
+	return text_clean(user_name(row->process->shown.uid));
+}
+
+static char *describe_command(const struct row *row)
+{
+	const struct process_facts *facts = &row->process->shown;
+	AUTO_FREE char *name = text_clean(facts->name);
+	const char *line = facts->command_line, *state = facts->exited ? "(exited) " : "";
+
+	if (!line)
+		return xasprintf("%s[%s]", state, name);
+	return strstr(line, name) ? xasprintf("%s%s", state, line)
+				  : xasprintf("%s[%s] %s", state, name, line);
+}
+
+static const struct column columns[] = {
+	{ .title = "PID", .field = FIELD_PROCESS, .widest = 7, .describe = describe_pid },
+	{ .title = "PPID", .field = FIELD_PROCESS, .widest = 7, .describe = describe_parent },
+	{ .title = "User", .field = FIELD_PROCESS, .widest = 10, .describe = describe_user },
+	{ .title = "Command line", .field = FIELD_PROCESS, .describe = describe_command },
+};
+
+static struct process_view *processes_of(struct view *view)
+{
+	return CONTAINER_OF(view, struct process_view, view);
+}
+
+static void recount(struct view *view, struct app *app)
+{
+	struct process_view *processes = processes_of(view);
+	struct query query = app_query(app, FIELD(PROCESS));
+
+	query.zoom.fields &= ~TASK_FIELDS;
+	rows_count(&processes->rows, app, &query, processes->filter);
+}
+
+static void draw(struct view *view, struct app *app, struct area area)
+{
+	struct process_view *processes = processes_of(view);
+	const struct row *row = rows_selected(&processes->rows);
+
+	rows_draw(&processes->rows, app, area, processes->filter);
+	if (processes->filter)
+		line_add(&app->status, ROLE_ACCENT, " /%s ", processes->filter);
+	if (row && row->process->shown.command_line)
+		line_add(&app->status, ROLE_DIM, " %s", row->process->shown.command_line);
+}
+
+static enum outcome typed(struct view *view, struct app *app, const char *text)
+{
+	struct process_view *processes = processes_of(view);
+	AUTO_FREE char *clean = text_clean(text);
+	const char *wanted = text_trim(clean);
+
+	(void)app;
+	REPLACE(processes->filter, *wanted ? xstrdup(wanted) : NULL);
+	processes->rows.followed = 0;
+	return OUTCOME_RECOUNT;
+}
+
+static enum outcome handle(struct view *view, struct app *app, enum request request, size_t number)
+{
+	struct process_view *processes = processes_of(view);
+	const struct row *row = rows_selected(&processes->rows);
+
+	switch (request) {
+	case REQUEST_BACK:
+	case REQUEST_PROCESSES:
+		return OUTCOME_CLOSE;
+	case REQUEST_FILTER:
+		app_prompt(app, "Filter:", processes->filter ? processes->filter : "");
+		return OUTCOME_DRAW;
+	case REQUEST_ENTER:
+	case REQUEST_ZOOM_PROCESS:
+		if (row)
+			list_view_zoom(processes->list, app, row, FIELD_PROCESS);
+		return row ? OUTCOME_CLOSE : OUTCOME_DRAW;
+	default:
+		return rows_handle(&processes->rows, app, request, number);
+	}
+}
+
+static void watch(struct app *app, bool closely)
+{
+	app_unlock(app);
+	monitor_watch_processes(app->session->monitor, closely);
+	app_lock(app);
+}
+
+static void destroy(struct view *view, struct app *app)
+{
+	struct process_view *processes = processes_of(view);
+
+	watch(app, false);
+	rows_deinit(&processes->rows, app);
+	free(processes->filter);
+	free(processes);
+}
+
+struct view *process_view_create(struct app *app, struct view *list)
+{
+	static const struct view_ops ops = { IN_PROCESSES, recount, draw, handle, typed, destroy };
+	const struct column *shown[] = { &columns[0], &columns[1], &columns[2], &columns[3] };
+	struct process_view *processes = NEW(struct process_view);
+
+	processes->view = (struct view){ &ops, "processes", &processes->rows.tally };
+	processes->list = list;
+	rows_set_columns(&processes->rows, shown, ARRAY_SIZE(shown));
+	watch(app, true);
+	return &processes->view;
+}

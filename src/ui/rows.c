@@ -1,0 +1,291 @@
+#include "ui/rows.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "ui/bar.h"
+
+/* After the user moves, a row stays under the cursor long enough to press a key on it. */
+#define STEADY_TIME (1200 * MILLISECOND)
+
+#define SHARE_WIDTH 9
+#define COST_WIDTH 8
+#define SAMPLES_WIDTH 9
+#define LEAST_LAST_WIDTH 24
+
+struct layout {
+	int bar, cost, samples; /* widths; 0 where there is no room */
+	size_t first_column;
+	int widths[MOST_COLUMNS];
+};
+
+struct labelled {
+	struct row *row;
+	char *label;
+};
+
+void rows_deinit(struct rows *rows, struct app *app)
+{
+	tally_deinit(&rows->tally, app->profile);
+	vec_deinit(&rows->columns);
+	vec_deinit(&rows->shown);
+}
+
+void rows_set_columns(struct rows *rows, const struct column *const *columns, size_t count)
+{
+	vec_splice(&rows->columns, 0, rows->columns.count, columns, count);
+	memset(rows->widths, 0, sizeof(rows->widths));
+	rows->followed = rows->order = 0;
+	rows->reversed = false;
+}
+
+static bool matches(const struct rows *rows, const struct row *row, const char *filter)
+{
+	vec_foreach(column, &rows->columns) {
+		AUTO_FREE char *text = (*column)->describe(row);
+
+		if (strcasestr(text, filter))
+			return true;
+	}
+	return false;
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+	const struct labelled *a = left, *b = right;
+	int order = strverscmp(a->label, b->label);
+
+	return order ? order : row_compare(a->row, b->row);
+}
+
+static void order_by_column(struct rows *rows, const struct column *column)
+{
+	VEC(struct labelled) labelled = { 0 };
+
+	vec_foreach(row, &rows->shown)
+		vec_push(&labelled, { *row, column->describe(*row) });
+	vec_sort(&labelled, compare_labels);
+	for (size_t i = 0; i < labelled.count; i++) {
+		rows->shown.items[i] = labelled.items[i].row;
+		free(labelled.items[i].label);
+	}
+	vec_deinit(&labelled);
+}
+
+static void keep_selection(struct rows *rows)
+{
+	struct scroller *scroller = &rows->scroller;
+
+	scroller->count = rows->shown.count;
+	if (!rows->followed)
+		scroller->selected = 0;
+	for (size_t i = 0; rows->followed && i < rows->shown.count; i++)
+		if (rows->shown.items[i]->key == rows->followed)
+			scroller->selected = i;
+	scroller->selected = MIN(scroller->selected, MAX(scroller->count, 1) - 1);
+	if (rows->followed && scroller->count)
+		rows->followed = rows_selected(rows)->key;
+}
+
+void rows_count(struct rows *rows, struct app *app, const struct query *query, const char *filter)
+{
+	struct row **shown;
+	size_t kept = 0;
+
+	tally_update(&rows->tally, app->profile, &app->slices, query);
+	if (query->fields == FIELD(COMM))
+		tally_count_processes(&rows->tally);
+	tally_sort(&rows->tally, &rows->shown);
+	shown = rows->shown.items;
+	for (size_t i = 0;
+	     i < rows->shown.count && session_shows_row(app->session, &rows->tally, shown[i], kept);
+	     i++)
+		if (!filter || matches(rows, shown[i], filter))
+			shown[kept++] = shown[i];
+	rows->shown.count = kept;
+	if (rows->order)
+		order_by_column(rows, rows->columns.items[rows->order - 1]);
+	for (size_t i = 0; rows->reversed && i < kept / 2; i++) {
+		struct row *first = shown[i];
+
+		shown[i] = shown[kept - 1 - i];
+		shown[kept - 1 - i] = first;
+	}
+	keep_selection(rows);
+}
+
+const struct row *rows_selected(const struct rows *rows)
+{
+	return rows->shown.count ? rows->shown.items[rows->scroller.selected] : NULL;
+}
+
+enum outcome rows_handle(struct rows *rows, struct app *app, enum request request, size_t number)
+{
+	if (request == REQUEST_CLICK_COLUMN) {
+		rows->reversed = rows->order == number && !rows->reversed;
+		rows->order = number <= rows->columns.count ? number : 0;
+		return OUTCOME_RECOUNT;
+	}
+	if (request == REQUEST_CLICK_ROW)
+		rows->scroller.selected = MIN(number, MAX(rows->shown.count, 1) - 1);
+	else if (!scroller_handle(&rows->scroller, request))
+		return OUTCOME_IGNORED;
+	if (rows->shown.count) {
+		rows->followed = rows_selected(rows)->key;
+		app->steady_until = clock_now() + STEADY_TIME;
+	}
+	return OUTCOME_DRAW;
+}
+
+static void measure(struct rows *rows, size_t visible)
+{
+	for (size_t i = 0; i + 1 < rows->columns.count; i++) {
+		const struct column *column = rows->columns.items[i];
+
+		rows->widths[i] = MAX(rows->widths[i], text_width(column->title) + 1);
+		for (size_t row = 0; row < visible; row++) {
+			AUTO_FREE char *text =
+				column->describe(rows->shown.items[rows->scroller.top + row]);
+			int width = text_width(text);
+
+			rows->widths[i] = CLAMP(width, rows->widths[i], column->widest);
+		}
+	}
+}
+
+/* The last column matters most. On a narrow screen the bar goes, then the other columns. */
+static struct layout lay_out(const struct rows *rows, const struct app *app)
+{
+	int width = app->canvas.width, keys_width = 0;
+	size_t last = rows->columns.count - 1;
+	struct layout layout = {
+		.bar = width >= 120  ? 14
+		       : width >= 76 ? 8
+				     : 0,
+		.cost = width >= 44 ? COST_WIDTH : 0,
+		.samples = app->session->style->show_samples && width >= 60 ? SAMPLES_WIDTH : 0,
+	};
+
+	for (size_t i = 0; i < last; i++) {
+		layout.widths[i] = MIN(rows->widths[i], MAX(width / 5, 10));
+		keys_width += layout.widths[i] + 2;
+	}
+
+	int room = width - SHARE_WIDTH - layout.cost - layout.samples - 2 - LEAST_LAST_WIDTH;
+
+	if (keys_width + layout.bar > room)
+		layout.bar = 0;
+	while (keys_width > room && layout.first_column < last)
+		keys_width -= layout.widths[layout.first_column++] + 2;
+	return layout;
+}
+
+static void put_title(const struct rows *rows, struct app *app, int y, const char *title, int width,
+		      size_t order)
+{
+	struct line *line = &canvas_row(&app->canvas, y)->line;
+	bool ordering = rows->order == order;
+	bool rising = order ? !rows->reversed : rows->reversed;
+	const char *arrow = rising ? "▲" : order ? "▼" : "";
+	AUTO_FREE char *text = xasprintf("%s%s", title, ordering ? arrow : "");
+	int left = app_column(app, y);
+
+	line_put_cell(line, ordering ? ROLE_SORTED : ROLE_HEADING, text,
+		      width ? width : text_width(text));
+	app_hotspot(app, y, left, REQUEST_CLICK_COLUMN, order < MOST_COLUMNS ? order : 0);
+}
+
+static void draw_titles(const struct rows *rows, struct app *app, const struct layout *layout,
+			int y)
+{
+	struct canvas_row *row = canvas_row(&app->canvas, y);
+
+	row->fill = ROLE_HEADING;
+	put_title(rows, app, y, "Overhead", -SHARE_WIDTH, 0);
+	line_put_cell(&row->line, ROLE_HEADING, "", layout->bar ? layout->bar + 1 : 0);
+	if (layout->cost)
+		put_title(rows, app, y, cost_title(&rows->tally, &app_event(app)->event),
+			  -layout->cost, MOST_COLUMNS);
+	if (layout->samples)
+		put_title(rows, app, y, "Samples", -layout->samples, MOST_COLUMNS);
+	for (size_t i = layout->first_column; i < rows->columns.count; i++) {
+		line_put(&row->line, ROLE_HEADING, "  ");
+		put_title(rows, app, y, rows->columns.items[i]->title, layout->widths[i], i + 1);
+	}
+}
+
+static enum role cell_role(const struct column *column, const struct row *row)
+{
+	if (column->field == FIELD_OBJECT)
+		return row_role(row);
+	if (column->field == FIELD_SYMBOL)
+		return row->function && row->function->name ? ROLE_PLAIN : ROLE_DIM;
+	return row->process && row->process->shown.exited ? ROLE_DIM : ROLE_PLAIN;
+}
+
+static void draw_row(const struct rows *rows, const struct app *app, const struct layout *layout,
+		     const struct row *row, uint64_t heaviest, struct line *line)
+{
+	const struct tally *tally = &rows->tally;
+	char text[24];
+
+	line_put(line, ROLE_PLAIN, app->canvas.width >= 30 ? "  " : "");
+	line_put_share(line, tally_share(tally, row->period));
+	if (layout->bar) {
+		line_put(line, ROLE_PLAIN, " ");
+		bar_put(line, row_role(row), (double)row->period / (double)MAX(heaviest, 1),
+			layout->bar);
+	}
+	if (layout->cost)
+		line_put_cell(line, ROLE_PLAIN,
+			      cost_text(text, tally, &app_event(app)->event, row->period),
+			      -layout->cost);
+	if (layout->samples)
+		line_add(line, ROLE_PLAIN, "%*" PRIu64, layout->samples, row->samples);
+	for (size_t i = layout->first_column; i < rows->columns.count; i++) {
+		const struct column *column = rows->columns.items[i];
+		AUTO_FREE char *cell = column->describe(row);
+
+		line_put(line, ROLE_PLAIN, "  ");
+		if (layout->widths[i])
+			line_put_cell(line, cell_role(column, row), cell, layout->widths[i]);
+		else
+			line_put(line, cell_role(column, row), cell);
+	}
+}
+
+static const char *explain_empty(const struct rows *rows, const char *filter)
+{
+	if (filter && rows->tally.rows.count)
+		return "No row matches the filter.";
+	if (rows->tally.hidden)
+		return "No samples here in this window. Esc undoes a zoom; w widens the window.";
+	if (rows->tally.idle)
+		return "Idle: nothing has run.";
+	return rows->tally.totals.duration < SECOND ? "Sampling…" : "No samples in this window.";
+}
+
+void rows_draw(struct rows *rows, struct app *app, struct area area, const char *filter)
+{
+	bool has_titles = area.height > 2;
+	size_t visible = scroller_fit(&rows->scroller, area.height - has_titles),
+	       top = rows->scroller.top;
+	uint64_t heaviest = 0;
+
+	if (visible)
+		rows_prepare_names(rows->shown.items + top, visible);
+	measure(rows, visible);
+
+	struct layout layout = lay_out(rows, app);
+
+	if (has_titles)
+		draw_titles(rows, app, &layout, area.top++);
+	for (size_t i = 0; i < (rows->order || rows->reversed ? rows->shown.count : !!visible); i++)
+		heaviest = MAX(heaviest, rows->shown.items[i]->period);
+	for (size_t i = 0; i < visible; i++)
+		draw_row(rows, app, &layout, rows->shown.items[top + i], heaviest,
+			 app_list_row(app, area.top + (int)i, &rows->scroller, top + i));
+	if (!rows->shown.count)
+		line_add(&canvas_row(&app->canvas, area.top)->line, ROLE_DIM, "  %s",
+			 explain_empty(rows, filter));
+}

@@ -1,0 +1,31 @@
+/* A tally on the screen: its rows filtered, ordered and drawn, with a selection that follows one.
+ */
+#pragma once
+
+#include "ui/app.h"
+
+#define MOST_COLUMNS (FIELD_COUNT + 4)
+
+struct rows {
+	struct tally tally;
+	column_vec columns;
+	row_vec shown;
+	struct scroller scroller;
+	uint64_t followed; /* the key of the selected row once the user has moved, or 0 */
+	size_t order;	   /* 0 for the heaviest first; otherwise by that column, counted from 1 */
+	bool reversed;
+	int widths[MOST_COLUMNS]; /* they only grow, so that the columns stand still */
+};
+
+void rows_deinit(struct rows *rows, struct app *app);
+/* Copies the columns, and starts again from the top. */
+void rows_set_columns(struct rows *rows, const struct column *const *columns, size_t count);
+
+/* Keeps the rows in which some column holds `filter`, unless that is NULL. */
+void rows_count(struct rows *rows, struct app *app, const struct query *query, const char *filter);
+/* NULL if there are none. */
+const struct row *rows_selected(const struct rows *rows);
+
+/* Moving, and clicks on rows and titles. */
+enum outcome rows_handle(struct rows *rows, struct app *app, enum request request, size_t number);
+void rows_draw(struct rows *rows, struct app *app, struct area area, const char *filter);
