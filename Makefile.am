@@ -1,12 +1,13 @@
 WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
 	-Wundef -Wvla -Wformat-security -Wpointer-arith
-AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir)/src \
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir)/src -I$(top_srcdir)/tests \
 	$(filter-out -D_XOPEN_SOURCE% -D_DEFAULT_SOURCE,$(CURSES_CFLAGS)) $(ELF_CFLAGS) $(DW_CFLAGS) \
 	$(JANSSON_CFLAGS) $(LZMA_CFLAGS) $(ZLIB_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(OPTION_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
-LDADD = libsymtop.a $(CURSES_LIBS) $(DW_LIBS) $(ELF_LIBS) $(JANSSON_LIBS) $(LZMA_LIBS) \
+OTHER_LIBS = $(CURSES_LIBS) $(DW_LIBS) $(ELF_LIBS) $(JANSSON_LIBS) $(LZMA_LIBS) \
 	$(ZLIB_LIBS) -lZydis -liberty -lm
+LDADD = libsymtop.a $(OTHER_LIBS)
 ARFLAGS = cr
 
 bin_PROGRAMS = symtop
@@ -113,6 +114,8 @@ libsymtop_a_SOURCES = \
 	src/profile/debug_job.c \
 	src/profile/history.c \
 	src/profile/history.h \
+	src/profile/hotplug.c \
+	src/profile/hotplug.h \
 	src/profile/live.c \
 	src/profile/live.h \
 	src/profile/load.c \
@@ -177,3 +180,9 @@ libsymtop_a_SOURCES = \
 	src/cli/options.h \
 	src/cli/run.c \
 	src/cli/run.h
+
+dist_man_MANS = doc/symtop.1
+dist_doc_DATA = README doc/NEWS doc/architecture.md doc/formats.md doc/names.md doc/performance.md
+EXTRA_DIST = contrib/quickstart
+
+include tests/Makefile.inc

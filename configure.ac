@@ -35,7 +35,6 @@ AS_IF([test -n "$missing"],
 AC_SEARCH_LIBS([dlopen], [dl])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [cmocka=yes], [cmocka="no (make check needs libcmocka-dev)"])
-AM_CONDITIONAL([HAVE_CMOCKA], [test "$cmocka" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])],
 	      [], [enable_werror=no])
@@ -46,6 +45,15 @@ AS_IF([test "$enable_werror" = yes], [OPTION_CFLAGS=-Werror])
 AS_IF([test "$enable_sanitizers" = yes], [enable_sanitizers=address,undefined])
 AS_IF([test "$enable_sanitizers" != no],
       [SANITIZER_FLAGS="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all"])
+tsan=no
+AS_IF([test "$enable_sanitizers" = no],
+      [AC_MSG_CHECKING([for ThreadSanitizer])
+       saved_CFLAGS=$CFLAGS
+       CFLAGS="$CFLAGS -fsanitize=thread"
+       AC_LINK_IFELSE([AC_LANG_PROGRAM()], [tsan=yes])
+       CFLAGS=$saved_CFLAGS
+       AC_MSG_RESULT([$tsan])])
+AM_CONDITIONAL([HAVE_TSAN], [test "$tsan" = yes])
 AC_SUBST([OPTION_CFLAGS])
 AC_SUBST([SANITIZER_FLAGS])
 

@@ -64,18 +64,24 @@ char *text_clean(const char *bytes)
 
 wchar_t text_next(const char **text)
 {
-	wchar_t character;
-	size_t length = decode(*text, &character);
+	const unsigned char *at = (const unsigned char *)*text;
+	wchar_t character = *at;
 
-	if (length && !character)
+	if (!character)
 		return 0;
-	*text += MAX(length, 1);
-	return length && !is_control(character) ? character : L'?';
+	/* This is on the path of every frame, and the text has been checked already. */
+	if (character >= 0xc0)
+		character &= 0x7f >> __builtin_clz(~((unsigned)character << 24));
+	while ((*++at & 0xc0) == 0x80 && at - (const unsigned char *)*text < 4)
+		character = character << 6 | (*at & 0x3f);
+	*text = (const char *)at;
+	return character < 0x20 || (character >= 0x7f && character < 0xa0) ? L'?' : character;
 }
 
 int text_char_width(wchar_t character)
 {
-	if (character < 0x300)
+	/* Latin letters, and the boxes and blocks that bars and arrows are made of. */
+	if (character < 0x300 || (character >= 0x2500 && character < 0x25f0))
 		return 1;
 
 	locale_t previous = enter_utf8();
@@ -100,8 +106,8 @@ const char *text_magnitude(char buffer[static 16], double value)
 	size_t unit = 0;
 
 	for (; value >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
-		value /= 1000;
-	if (value < 1)
+		value = MAX(value / 1000, 1);
+	if (value < 0.95)
 		snprintf(buffer, 16, "%.1g", value);
 	else
 		snprintf(buffer, 16, "%.3g%s", value, units[unit]);

@@ -1,6 +1,7 @@
 #include "cli/run.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -17,16 +18,12 @@
 
 static struct error *check_cpus(struct run *run)
 {
-	int_vec *cpus = &run->options->cpus;
-
-	vec_foreach(cpu, cpus)
+	vec_foreach(cpu, &run->options->cpus)
 		if (!int_vec_has(&run->machine.cpus, *cpu))
 			return error_create(
 				"CPU %d is offline or does not exist; lscpu lists those that "
 				"are online",
 				*cpu);
-	if (!cpus->count)
-		vec_append(cpus, run->machine.cpus.items, run->machine.cpus.count);
 	return NULL;
 }
 
@@ -67,7 +64,7 @@ static char *label_target(const struct run *run)
 static struct history_policy choose_history(const struct run *run, unsigned needs)
 {
 	const struct options *options = run->options;
-	size_t cap = MAX(HISTORY_CAP, options->cpus.count * HISTORY_CAP_PER_CPU);
+	size_t cap = MAX(HISTORY_CAP, run->machine.cpus.count * HISTORY_CAP_PER_CPU);
 
 	if (options->style.format == FORMAT_SCREEN)
 		return (struct history_policy){ .live = MAX(options->style.window, 10 * SECOND),
@@ -94,6 +91,9 @@ static void raise_descriptor_limit(void)
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
+
+	/* Once there are threads, each growth of the kernel's table waits for a grace period. */
+	AUTO_CLOSE int high = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 1000);
 }
 
 struct error *run_init(struct run *run, struct options *options, unsigned needs)
@@ -136,7 +136,6 @@ struct error *run_init(struct run *run, struct options *options, unsigned needs)
 		.machine = &run->machine,
 		.style = &options->style,
 		.target = run->target_label,
-		.cpus = options->cpus.count,
 		.rate = options->rate,
 	};
 	return options->launch ? launch_start(&run->launch) : NULL;

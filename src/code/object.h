@@ -45,6 +45,7 @@ struct object {
 	struct {
 		VEC(struct location *) waiting; /* for a name */
 		struct jit_map *map;
+		pid_t inner_pid; /* in the name of the map's file */
 		struct lines *lines;
 		bool lacks_lines;
 		bool busy; /* a job is under way */

@@ -8,7 +8,7 @@ struct origin *origin_create(const char *path)
 	struct origin *origin = NEW(struct origin);
 
 	origin->path = xstrdup(path);
-	origin->file = -1;
+	origin->file = origin->mounts = -1;
 	origin->access = FILE_ACCESS_OWN;
 	return origin;
 }
@@ -19,6 +19,7 @@ struct origin *origin_copy(const struct origin *origin)
 
 	copy->path = xstrdup(origin->path);
 	copy->file = file_dup(origin->file);
+	copy->mounts = file_dup(origin->mounts);
 	copy->access.root = file_dup(origin->access.root);
 	return copy;
 }
@@ -27,7 +28,8 @@ void origin_let_go(struct origin *origin)
 {
 	cleanup_close(&origin->file);
 	cleanup_close(&origin->access.root);
-	origin->file = origin->access.root = -1;
+	cleanup_close(&origin->mounts);
+	origin->file = origin->access.root = origin->mounts = -1;
 	origin->pid = 0;
 }
 

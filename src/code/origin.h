@@ -12,6 +12,8 @@ struct origin {
 	struct file_id id;
 	int file; /* found, not opened; -1 if the file is out of reach */
 	struct file_access access;
+	int mounts; /* with a root of its own: its mount namespace, without which that root is empty
+		     */
 
 	/* The process. */
 	pid_t pid, inner_pid; /* in our pid namespace and in its own */

@@ -1,7 +1,5 @@
 #include "output/session.h"
 
-#include <inttypes.h>
-
 struct query session_query(const struct session *session, unsigned event)
 {
 	const struct style *style = session->style;
@@ -18,12 +16,20 @@ struct query session_query(const struct session *session, unsigned event)
 	};
 }
 
+static void note_unattached(string_vec *notes, size_t count, const char *remedy)
+{
+	if (count)
+		vec_push(notes,
+			 xasprintf("%zu thread%s of the target %s not sampled; %s", count,
+				   count == 1 ? "" : "s", count == 1 ? "is" : "are", remedy));
+}
+
 void session_notes(const struct session *session, unsigned event, string_vec *notes)
 {
 	const struct profile_event *sampled = &session->profile->events.items[event];
 	const char *fallback = monitor_fallback(session->monitor);
 	const char *limit = machine_limit(session->machine);
-	size_t unattached = monitor_status(session->monitor)->unattached;
+	struct unattached unattached = monitor_status(session->monitor)->unattached;
 
 	if (fallback && event == 0)
 		vec_push(notes, xasprintf("cpu-clock stands in for cycles: %s", fallback));
@@ -32,10 +38,8 @@ void session_notes(const struct session *session, unsigned event, string_vec *no
 	if (sampled->rate_lowered)
 		vec_push(notes, xasprintf("the rate is at the kernel's limit, "
 					  "kernel.perf_event_max_sample_rate"));
-	if (unattached)
-		vec_push(notes, xasprintf("%zu threads are not sampled; raise the limit on file "
-					  "descriptors (ulimit -n)",
-					  unattached));
+	note_unattached(notes, unattached.refused, "run symtop with sudo");
+	note_unattached(notes, unattached.without_descriptors, "raise ulimit -n");
 }
 
 bool session_shows_row(const struct session *session, const struct tally *tally,

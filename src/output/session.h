@@ -33,8 +33,7 @@ struct session {
 	const struct machine *machine;
 	const struct style *style;
 	const char *target; /* in a few words of clean text */
-	size_t cpus;
-	struct rate rate; /* as asked for */
+	struct rate rate;   /* as asked for */
 };
 
 /* A query for that event over all time, with the style's columns and filters. */

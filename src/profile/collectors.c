@@ -11,6 +11,7 @@ struct collector {
 	pthread_t thread;
 	sample_vec deferred;
 	byte_vec scratch;
+	struct locate_cache cache;
 };
 
 struct collectors {
@@ -44,7 +45,7 @@ static void drain(struct collector *collector, struct feed *feed)
 	struct ring ring = *feed->ring; /* its neighbours in memory are other collectors' */
 	struct sample sample = { .cpu = (uint16_t)ring.cpu, .event = feed->event };
 	const struct perf_event_header *record;
-	struct locate_cache cache = { 0 };
+	struct locate_cache *cache = &collector->cache;
 	uint64_t period = 0;
 
 	for (ring_begin(&ring); (record = ring_peek(&ring, &collector->scratch));
@@ -66,13 +67,14 @@ static void drain(struct collector *collector, struct feed *feed)
 		if (!has_cgroup)
 			sample.cgroup = 0;
 		period += sample.period;
-		if (!locate_sample(locator, &cache, &sample, false))
+		if (!locate_again(cache, &sample) && !locate_sample(locator, cache, &sample, false))
 			vec_push(&collector->deferred, sample);
 	}
+	locate_flush(locator, cache);
 	feed->period += period;
 	feed->was_full |= ring_may_have_dropped(&ring, LARGEST_SAMPLE);
 	ring_end(&ring);
-	*feed->ring = ring;
+	feed->ring->tail = ring.tail;
 }
 
 static void take_feeds(struct collector *collector)

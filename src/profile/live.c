@@ -1,25 +1,66 @@
 #include "profile/live.h"
 
 #include <errno.h>
+#include <sys/epoll.h>
+
+#define HOTPLUG_PERIOD (900 * MILLISECOND)
+
+/* Closing a descriptor takes it out again. */
+static struct error *wait_on(const struct live *live, int fd, enum wake reason)
+{
+	struct epoll_event event = { EPOLLIN, { .u32 = reason } };
+
+	for (size_t set = reason == WAKE_CHANGES; set < ARRAY_SIZE(live->waits); set++)
+		if (epoll_ctl(live->waits[set], EPOLL_CTL_ADD, fd, &event) < 0)
+			return sampler_explain_resources(errno == EBADF ? EMFILE : errno);
+	return NULL;
+}
+
+static struct error *wait_on_rings(const struct live *live, const struct stream *stream,
+				   enum wake reason)
+{
+	vec_foreach(ring, &stream->rings)
+		TRY(wait_on(live, ring->fd, reason));
+	return NULL;
+}
+
+unsigned live_wait(const struct live *live, uint64_t deadline, bool for_changes)
+{
+	struct timespec left = clock_until(deadline);
+	struct epoll_event events[64];
+	unsigned reasons = 0;
+
+	for (int count = epoll_wait(live->waits[for_changes], events, ARRAY_SIZE(events),
+				    (int)(left.tv_sec * 1000 + (left.tv_nsec + 999999) / 1000000));
+	     count > 0; count--)
+		reasons |= events[count - 1].data.u32;
+	return reasons;
+}
 
 struct error *live_init(struct live *live, struct profile *profile, const struct machine *machine,
-			struct target *target, const int_vec *cpus, size_t pages)
+			struct target *target, const int_vec *cpus, size_t pages, int bell)
 {
 	*live = (struct live){
 		.profile = profile,
 		.machine = machine,
 		.target = target,
-		.cpus = cpus,
+		.all_cpus = !cpus->count,
 		.pages = pages,
 		.tracker = { profile, &live->locator, target, &live->sideband },
+		.waits = { epoll_create1(EPOLL_CLOEXEC), epoll_create1(EPOLL_CLOEXEC) },
 	};
+	if (live->all_cpus)
+		cpus = &machine->cpus;
+	vec_append(&live->cpus, cpus->items, cpus->count);
 	locator_init(&live->locator, profile);
 	live->collectors = collectors_create(&live->locator, collectors_count_for(cpus->count));
 	TRY(target_check(target, &profile->tasks.cgroups));
 	/* Records first, then /proc: what changes during the scan is then known either way. */
 	TRY(sideband_init(&live->sideband, machine));
+	hotplug_init(&live->hotplug, &live->sideband);
 	target_scan(target, &profile->tasks, true, NULL);
-	return NULL;
+	TRY(wait_on(live, bell, WAKE_BELL));
+	return wait_on_rings(live, &live->sideband.stream, WAKE_CHANGES);
 }
 
 void live_sampler_destroy(struct live_sampler *sampler)
@@ -36,7 +77,11 @@ void live_deinit(struct live *live)
 		live_sampler_destroy(*sampler);
 	vec_deinit(&live->samplers);
 	vec_deinit(&live->feeds);
+	vec_deinit(&live->cpus);
+	hotplug_deinit(&live->hotplug);
 	sideband_deinit(&live->sideband);
+	cleanup_close(&live->waits[0]);
+	cleanup_close(&live->waits[1]);
 }
 
 static void note_coverage(struct stream *stream, const struct change *change)
@@ -71,7 +116,7 @@ static int attach(struct live *live, struct stream *stream, const int_vec *threa
 	int refusal = 0;
 	bool any = false;
 
-	live->unattached = 0;
+	live->unattached = (struct unattached){ 0 };
 	vec_foreach(tid, threads) {
 		/* Without its records, a thread's samples could get wrong names. */
 		int failure = stream_attach(&live->sideband.stream, *tid);
@@ -79,7 +124,8 @@ static int attach(struct live *live, struct stream *stream, const int_vec *threa
 		if (!failure)
 			failure = stream_attach(stream, *tid);
 		any |= !failure;
-		live->unattached += failure == EMFILE || failure == ENFILE;
+		live->unattached.without_descriptors += failure == EMFILE || failure == ENFILE;
+		live->unattached.refused += failure == EACCES && target_is_service(live->target);
 		if (failure && failure != ESRCH)
 			refusal = failure;
 	}
@@ -153,13 +199,16 @@ struct error *live_open(struct live *live, const struct event *event, struct rat
 {
 	struct live_sampler *made = NEW(struct live_sampler);
 	struct error *error =
-		sampler_init(&made->sampler, live->machine, event, rate, live->cpus, live->pages);
+		sampler_init(&made->sampler, live->machine, event, rate, &live->cpus, live->pages);
 
 	if (!error && profile_event_index(live->profile, event) >= EVENT_LIMIT)
 		error = error_create("%d events have been sampled already; restart symtop",
 				     EVENT_LIMIT);
 	if (!error && !live->machine->cpu_wide)
 		error = attach_target(live, &made->sampler.stream);
+	/* The kernel signals each half ring that it writes, however empty the ring is by then. */
+	if (!error && !made->sampler.steady)
+		error = wait_on_rings(live, &made->sampler.stream, WAKE_SAMPLES);
 	if (error)
 		live_sampler_destroy(TAKE(made));
 	*opened = made;
@@ -172,7 +221,7 @@ static uint64_t read_busy(const struct live *live, const struct live_sampler *sa
 	const struct event *event = &sampler->sampler.event;
 
 	return event_is_cycles(event) && live->machine->cpu_wide
-		       ? machine_busy_time(live->cpus, &event->attr)
+		       ? machine_busy_time(&live->cpus, &event->attr)
 		       : 0;
 }
 
@@ -235,7 +284,8 @@ void live_collect(struct live *live, uint64_t until)
 	collectors_run(live->collectors, live->feeds.items, live->feeds.count, until, &deferred);
 	vec_foreach(sample, &deferred) {
 		tracker_learn(&live->tracker, sample);
-		locate_sample(&live->locator, &(struct locate_cache){ 0 }, sample, true);
+		locate_sample(&live->locator, &live->cache, sample, true);
+		locate_flush(&live->locator, &live->cache);
 	}
 	vec_deinit(&deferred);
 }
@@ -253,6 +303,9 @@ static void take_totals(struct live *live, struct live_sampler *sampler, struct 
 		was_full |= TAKE_OR(feed->was_full, false);
 	}
 
+	if (was_full && TAKE_OR(sampler->sampler.steady, false))
+		error_destroy(wait_on_rings(live, &sampler->sampler.stream, WAKE_SAMPLES));
+
 	/* The kernel's counter and its records tell of the same drops, but the records come late.
 	 */
 	uint64_t counted = was_full ? stream_read_lost(&sampler->sampler.stream) : 0;
@@ -265,8 +318,46 @@ static void take_totals(struct live *live, struct live_sampler *sampler, struct 
 		totals->busy = totals->period;
 }
 
+static void revive_cpu(struct live *live, int cpu)
+{
+	error_destroy(
+		wait_on(live, stream_find_ring(&live->sideband.stream, cpu)->fd, WAKE_CHANGES));
+	if (live->all_cpus && !int_vec_has(&live->cpus, cpu))
+		vec_push(&live->cpus, cpu);
+	if (!int_vec_has(&live->cpus, cpu))
+		return;
+	vec_foreach(entry, &live->samplers) {
+		struct sampler *sampler = &(*entry)->sampler;
+		const struct ring *ring = stream_revive(&sampler->stream, cpu);
+
+		if (ring && !sampler->steady)
+			error_destroy(wait_on(live, ring->fd, WAKE_SAMPLES));
+		(*entry)->busy = read_busy(live, *entry);
+	}
+}
+
+/* The feeds' counts must have been taken. */
+static void follow_hotplug(struct live *live, const struct hash *heard, uint64_t since)
+{
+	int_vec revived = { 0 };
+
+	hotplug_revive(&live->hotplug, &live->sideband, heard, &revived);
+	vec_foreach(cpu, &revived)
+		revive_cpu(live, *cpu);
+	if (revived.count) {
+		rebuild_feeds(live);
+		sideband_note_gap(&live->sideband, since);
+	}
+	vec_deinit(&revived);
+}
+
 void live_make_slices(struct live *live, uint64_t start, uint64_t end, slice_vec *slices)
 {
+	struct hash heard = { 0 };
+
+	vec_foreach(feed, &live->feeds)
+		if (feed->period)
+			hash_add(&heard, (uint64_t)feed->ring->cpu);
 	vec_foreach(sampler, &live->samplers) {
 		struct slice *slice = slice_create((*sampler)->index, start, end);
 
@@ -274,16 +365,9 @@ void live_make_slices(struct live *live, uint64_t start, uint64_t end, slice_vec
 		take_totals(live, *sampler, &slice->totals);
 		vec_push(slices, slice);
 	}
-}
-
-void live_poll_samples(const struct live *live, pollfd_vec *fds)
-{
-	vec_foreach(feed, &live->feeds)
-		vec_push(fds, { .fd = feed->ring->fd, .events = POLLIN });
-}
-
-void live_poll_changes(const struct live *live, pollfd_vec *fds)
-{
-	vec_foreach(ring, &live->sideband.stream.rings)
-		vec_push(fds, { .fd = ring->fd, .events = POLLIN });
+	if (live->machine->cpu_wide && end >= live->next_hotplug_check) {
+		live->next_hotplug_check = end + HOTPLUG_PERIOD;
+		follow_hotplug(live, &heard, end);
+	}
+	hash_deinit(&heard);
 }

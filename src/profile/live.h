@@ -5,10 +5,14 @@
  */
 #pragma once
 
-#include <poll.h>
-
 #include "profile/collectors.h"
+#include "profile/hotplug.h"
 #include "profile/tracker.h"
+
+/* Threads of the target that are not sampled. */
+struct unattached {
+	size_t refused, without_descriptors;
+};
 
 struct live_sampler {
 	struct sampler sampler;
@@ -17,31 +21,35 @@ struct live_sampler {
 	uint64_t busy; /* the machine's busy time at the last cut */
 };
 
-typedef VEC(struct pollfd) pollfd_vec;
-
 struct live {
 	struct profile *profile;
 	const struct machine *machine;
 	struct target *target;
-	const int_vec *cpus;
+	int_vec cpus;
+	bool all_cpus; /* also those that come online later */
 	size_t pages;
 
 	struct sideband sideband;
+	struct hotplug hotplug;
 	struct locator locator;
+	struct locate_cache cache;
 	struct tracker tracker;
 	struct collectors *collectors;
 	VEC(struct live_sampler *) samplers;
 	VEC(struct feed) feeds;
 
+	int waits[2]; /* epoll sets: without the side-band, and with it */
+
+	uint64_t next_hotplug_check;
 	long newest_pid; /* at the last scan of /proc */
 	bool scan_again;
-	uint64_t gaps;	   /* in the side-band, at the last scan */
-	size_t unattached; /* threads that there were no descriptors for */
+	uint64_t gaps; /* in the side-band, at the last scan */
+	struct unattached unattached;
 };
 
-/* All that it is given must outlive it. To be undone even if it fails. */
+/* No `cpus` means all. The rest must outlive it. To be undone even if it fails. */
 struct error *live_init(struct live *live, struct profile *profile, const struct machine *machine,
-			struct target *target, const int_vec *cpus, size_t pages);
+			struct target *target, const int_vec *cpus, size_t pages, int bell);
 void live_deinit(struct live *live);
 
 /* Opens an event. It is sure to run only after live_install() and live_enable(). */
@@ -65,6 +73,11 @@ void live_make_slices(struct live *live, uint64_t start, uint64_t end, slice_vec
 /* Looks for parts of the target that no record has told of. */
 void live_rescan(struct live *live);
 
-/* Appends what to poll: the sample rings, or the side-band's. */
-void live_poll_samples(const struct live *live, pollfd_vec *fds);
-void live_poll_changes(const struct live *live, pollfd_vec *fds);
+enum wake {
+	WAKE_BELL = 1 << 0,
+	WAKE_SAMPLES = 1 << 1, /* a ring is half full */
+	WAKE_CHANGES = 1 << 2,
+};
+
+/* Returns what ended the wait, if not the deadline. Others may use `live` meanwhile. */
+unsigned live_wait(const struct live *live, uint64_t deadline, bool for_changes);

@@ -32,33 +32,61 @@ static struct task *find_task(const struct tasks *tasks, struct locate_cache *ca
 	return task;
 }
 
-static const struct mapping *find_mapping(const struct space *space, struct locate_cache *cache,
-					  const struct sample *sample)
+static void narrow(struct range *times, const struct mapping *mapping)
 {
-	const struct mapping *mapping = cache->mapping;
-
-	if (mapping && cache->space == space && sample->ip >= mapping->start &&
-	    sample->ip < mapping->end && sample->time >= mapping->from &&
-	    sample->time < mapping->until)
-		return mapping;
-	cache->space = space;
-	return cache->mapping = space_find(space, sample->ip, sample->time);
+	times->start = MAX(times->start, mapping->from);
+	times->end = MIN(times->end, mapping->until);
 }
 
-static bool locate_user(const struct locator *locator, struct locate_cache *cache,
-			const struct sample *sample, bool final, struct table_key *key)
+static bool locate_user(const struct locator *locator, const struct sample *sample, bool final,
+			struct table_key *key, struct range *times)
 {
 	const struct image *image = key->task->image;
-	const struct mapping *mapping = find_mapping(image->space, cache, sample);
+	const struct mapping *mapping = space_find(image->space, sample->ip, sample->time);
 
 	if (!mapping) {
 		key->object = image->nowhere ? image->nowhere : locator->unknown;
+		times->end = 0;
 		return final || sample->time < image->next_reading;
 	}
+	narrow(times, mapping);
 	key->object = mapping->object ? mapping->object : image->jit;
 	if (mapping->object)
 		key->offset += mapping->offset - mapping->start;
 	return final || (key->object && key->object->prepared && !mapping->unproven);
+}
+
+static void locate_kernel(const struct profile *profile, const struct sample *sample,
+			  struct table_key *key, struct range *times)
+{
+	const struct space *space = profile->tasks.kernel_code;
+	const struct mapping *code = space_find(space, sample->ip, sample->time);
+
+	key->object = code ? code->object : profile->naming.kernel;
+	if (code)
+		narrow(times, code);
+	else if (space->past.count || space_find_current(space, sample->ip))
+		times->end = 0;
+}
+
+static void remember(struct table *table, struct locate_cache *cache, const struct sample *sample,
+		     const struct table_key *key, struct range times)
+{
+	size_t index = locate_index(sample);
+	struct recent_sample *recent = &cache->recent[index];
+
+	if (cache->used >> index & 1)
+		table_add(table, &recent->entry);
+	cache->used |= UINT64_C(1) << index;
+	*recent = (struct recent_sample){
+		.ip = sample->ip,
+		.cgroup = sample->cgroup,
+		.from = times.start,
+		.span = times.end - MIN(times.end, times.start),
+		.tid = sample->tid,
+		.mode = sample->mode,
+		.entry = { *key, 1, sample->period },
+	};
 }
 
 bool locate_sample(const struct locator *locator, struct locate_cache *cache,
@@ -66,22 +94,36 @@ bool locate_sample(const struct locator *locator, struct locate_cache *cache,
 {
 	struct profile *profile = locator->profile;
 	struct task *task = find_task(&profile->tasks, cache, sample);
-	struct table_key key = { locator->guest, sample->ip, task, sample->cpu, sample->event };
 
-	if (!final &&
-	    (!task || task_is_due(locator, task, sample) || task->image->doubt <= sample->time))
+	if (!task ||
+	    (!final && (task_is_due(locator, task, sample) || task->image->doubt <= sample->time)))
 		return false;
 	if (!task->watched)
 		return true;
-	if (sample->mode == PERF_RECORD_MISC_USER) {
-		if (!locate_user(locator, cache, sample, final, &key))
-			return false;
-	} else if (sample->mode == PERF_RECORD_MISC_KERNEL) {
-		const struct mapping *code =
-			space_find(profile->tasks.kernel_code, sample->ip, sample->time);
 
-		key.object = code ? code->object : profile->naming.kernel;
-	}
-	table_add(&profile->table, &key, sample->period);
+	struct table_key key = { locator->guest, sample->ip, task, sample->cpu, sample->event };
+	struct range times = { task->since,
+			       MIN(task->checked_at + locator->recheck, task->image->doubt) };
+
+	/* A later sample with this id may be another task's; -1 is every exiting thread's. */
+	if (cache->task != task || task->tid < 0)
+		times.end = 0;
+	if (sample->mode == PERF_RECORD_MISC_KERNEL)
+		locate_kernel(profile, sample, &key, &times);
+	else if (sample->mode == PERF_RECORD_MISC_USER &&
+		 !locate_user(locator, sample, final, &key, &times))
+		return false;
+	remember(&profile->table, cache, sample, &key, times);
 	return true;
+}
+
+void locate_flush(const struct locator *locator, struct locate_cache *cache)
+{
+	for (; cache->used; cache->used &= cache->used - 1) {
+		struct recent_sample *recent = &cache->recent[__builtin_ctzll(cache->used)];
+
+		table_add(&locator->profile->table, &recent->entry);
+		recent->span = 0;
+	}
+	cache->task = NULL;
 }

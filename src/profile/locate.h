@@ -14,14 +14,49 @@ struct locator {
 	uint64_t recheck; /* how long what /proc said of a task stays good */
 };
 
-/* One collector's memory of the last sample. Zero it whenever the tasks may have changed. */
+#define LOCATE_RECENT 64
+
+/* A sample that has been located, and later ones that are sure to go to the same place. */
+struct recent_sample {
+	uint64_t ip, cgroup;
+	uint64_t from, span; /* the times for which that holds */
+	int32_t tid;
+	uint8_t mode;
+	struct table_entry entry;
+};
+
+/*
+ * A collector's memory of one ring's latest samples. Hot code is a few addresses, so most samples
+ * end here, with one comparison and no atomic operation. It starts zeroed.
+ */
 struct locate_cache {
+	uint64_t used; /* a bit for each of `recent` */
+	struct recent_sample recent[LOCATE_RECENT];
 	struct task *task;
-	const struct space *space;
-	const struct mapping *mapping;
 };
 
 void locator_init(struct locator *locator, struct profile *profile);
+
+static inline size_t locate_index(const struct sample *sample)
+{
+	return (sample->ip ^ sample->ip >> 6 ^ (uint64_t)sample->tid) % LOCATE_RECENT;
+}
+
+/* Counts the sample if it is like a recent one. */
+static inline bool locate_again(struct locate_cache *cache, const struct sample *sample)
+{
+	struct recent_sample *recent = &cache->recent[locate_index(sample)];
+	uint64_t difference = (recent->ip ^ sample->ip) | (recent->cgroup ^ sample->cgroup) |
+			      (uint32_t)(recent->tid ^ sample->tid) |
+			      (recent->mode ^ sample->mode) |
+			      (sample->time - recent->from >= recent->span);
+
+	if (difference)
+		return false;
+	recent->entry.samples++;
+	recent->entry.period += sample->period;
+	return true;
+}
 
 /*
  * Counts the sample if it is in the target. Returns false, having done nothing, if the model
@@ -29,6 +64,9 @@ void locator_init(struct locator *locator, struct profile *profile);
  */
 bool locate_sample(const struct locator *locator, struct locate_cache *cache,
 		   const struct sample *sample, bool final);
+
+/* Moves the counts to the table and empties the cache: for another ring, or for changed tasks. */
+void locate_flush(const struct locator *locator, struct locate_cache *cache);
 
 static inline bool task_is_due(const struct locator *locator, const struct task *task,
 			       const struct sample *sample)

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "base/thread.h"
-#include "profile/live.h"
 
 /* A process from before the start is named only if it outlives its first sample by this long. */
 #define COLLECT_PERIOD (250 * MILLISECOND)
@@ -52,6 +51,7 @@ struct monitor {
 	uint64_t batch, listen_at; /* the side-band is not polled before then */
 
 	bool must_publish;
+	bool shown_loading; /* the reader was told before all names were in */
 	uint64_t refresh;   /* the end of the latest one that has been cut */
 	uint64_t notify_by; /* NEVER if there is nothing to tell the reader */
 };
@@ -148,8 +148,10 @@ static void publish(struct monitor *monitor)
 {
 	const struct naming *naming = &monitor->profile.naming;
 	bool interactive = monitor->config.interactive;
+	uint64_t renames = naming->renames;
+	bool loaded = profile_publish(&monitor->profile);
 
-	if (profile_publish(&monitor->profile) && interactive)
+	if (interactive && ((loaded && monitor->shown_loading) || renames != naming->renames))
 		want_notice(monitor);
 	monitor->must_publish = false;
 
@@ -164,11 +166,13 @@ static void publish(struct monitor *monitor)
 	monitor->status = (struct monitor_status){
 		.started = monitor->status.started,
 		.refreshed = monitor->refresh,
+		.cpus = monitor->live.cpus.count,
 		.target_exited = monitor->exited,
 		.finished = !monitor->running,
 		.unattached = monitor->live.unattached,
 	};
 	monitor->notify_by = NEVER;
+	monitor->shown_loading = naming->jobs;
 	bell_ring(monitor->reader_bell);
 }
 
@@ -226,35 +230,21 @@ static uint64_t work(struct monitor *monitor, bool rings_filling)
 static void *run(void *argument)
 {
 	struct monitor *monitor = argument;
-	bool rings_filling = false;
-	pollfd_vec fds = { 0 };
+	unsigned wake = 0;
 
 	pthread_mutex_lock(&monitor->control);
 	while (!monitor->quitting) {
-		uint64_t due = work(monitor, rings_filling);
-
-		fds.count = 0;
-		vec_push(&fds, { .fd = monitor->model_bell, .events = POLLIN });
-		live_poll_samples(&monitor->live, &fds);
-
-		size_t sample_fds = fds.count;
-
-		if (monitor->listen_at <= clock_now())
-			live_poll_changes(&monitor->live, &fds);
-		pthread_mutex_unlock(&monitor->control);
-
-		struct timespec timeout = clock_until(due);
-
-		ppoll(fds.items, fds.count, &timeout, NULL);
-		pthread_mutex_lock(&monitor->control);
-		rings_filling = false;
-		for (size_t i = 1; i < sample_fds; i++)
-			rings_filling |= fds.items[i].revents & POLLIN;
-		if (fds.items[0].revents)
+		if (wake & WAKE_BELL)
 			monitor->must_publish |= bell_clear(monitor->model_bell);
+
+		uint64_t due = work(monitor, wake & WAKE_SAMPLES);
+		bool listening = monitor->listen_at <= clock_now();
+
+		pthread_mutex_unlock(&monitor->control);
+		wake = live_wait(&monitor->live, due, listening);
+		pthread_mutex_lock(&monitor->control);
 	}
 	pthread_mutex_unlock(&monitor->control);
-	vec_deinit(&fds);
 	return NULL;
 }
 
@@ -321,8 +311,8 @@ static struct error *start(struct monitor *monitor)
 	const struct monitor_config *config = &monitor->config;
 
 	TRY(live_init(&monitor->live, &monitor->profile, config->machine, config->target,
-		      config->cpus, config->pages));
-	if (monitor->reader_bell < 0 || monitor->model_bell < 0)
+		      config->cpus, config->pages, monitor->model_bell));
+	if (monitor->reader_bell < 0)
 		return sampler_explain_resources(EMFILE);
 	if (!config->events->count)
 		TRY(start_default_event(monitor));
@@ -334,6 +324,7 @@ static struct error *start(struct monitor *monitor)
 	monitor->running = true;
 	begin(monitor);
 	monitor->status.started = monitor->epoch;
+	monitor->status.cpus = monitor->live.cpus.count;
 	monitor->end = config->duration ? monitor->epoch + config->duration : NEVER;
 
 	int failure = thread_start(&monitor->thread, "symtop-model", run, monitor);

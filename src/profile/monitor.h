@@ -7,8 +7,7 @@
  */
 #pragma once
 
-#include "profile/profile.h"
-#include "task/target.h"
+#include "profile/live.h"
 
 typedef VEC(struct event) event_vec;
 
@@ -16,7 +15,7 @@ struct monitor_config {
 	struct profile_config profile;
 	const struct machine *machine;
 	struct target *target;
-	const int_vec *cpus;
+	const int_vec *cpus;	 /* none: all that are online */
 	const event_vec *events; /* none: cycles, or else cpu-clock */
 	struct rate rate;
 	size_t pages;
@@ -29,9 +28,10 @@ struct monitor_config {
 struct monitor_status {
 	uint64_t started;
 	uint64_t refreshed; /* the end of the latest refresh, whose names have had time to load */
+	size_t cpus;
 	bool target_exited;
-	bool finished;	   /* sampling has ended and all is published */
-	size_t unattached; /* threads of the target that there were no descriptors for */
+	bool finished; /* sampling has ended and all is published */
+	struct unattached unattached;
 };
 
 struct monitor;

@@ -323,6 +323,7 @@ static void take_jit(struct naming *naming, struct object *object, struct load *
 	const char *problem = jit_map_problem(load->map);
 
 	object->naming.map = TAKE(load->map);
+	object->naming.inner_pid = load->place.origin->inner_pid;
 	REPLACE(object->naming.outcome, problem ? xstrdup(problem) : NULL);
 	if (load->changed)
 		rename_locations(naming, object);
@@ -373,10 +374,10 @@ static void finish(struct job *job)
 			if (naming->downloads.items[i] == load)
 				vec_remove(&naming->downloads, i, 1);
 		REPLACE(object->naming.outcome, load->error ? TAKE(load->error->message) : NULL);
+		naming->renames++;
 	} else {
 		naming->jobs--;
 	}
-	naming->changed |= load->waiting || load->changed || load->download;
 	if (load->kind == LOAD_FILE)
 		take_file(naming, object, load);
 	else if (load->kind == LOAD_KERNEL)
@@ -488,13 +489,11 @@ static bool advance_jit(struct naming *naming, struct object *object, bool look_
 	return hopeful;
 }
 
-bool naming_step(struct naming *naming, bool look_again)
+size_t naming_step(struct naming *naming, bool look_again)
 {
+	size_t ended = workers_finish(naming->loaders) + workers_finish(naming->downloaders);
 	size_t kept = 0;
 
-	naming->changed = false;
-	workers_finish(naming->loaders);
-	workers_finish(naming->downloaders);
 	for (size_t i = 0; i < naming->queue.count; i++) {
 		struct object *object = naming->queue.items[i];
 		bool stays = false;
@@ -515,5 +514,5 @@ bool naming_step(struct naming *naming, bool look_again)
 		}
 	}
 	naming->queue.count = kept;
-	return naming->changed;
+	return ended;
 }

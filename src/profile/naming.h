@@ -26,10 +26,9 @@ struct naming {
 
 	VEC(struct object *) queue; /* those with something to do */
 	size_t jobs;		    /* under way, downloads aside */
-	bool changed;
 
 	/* The reader's. */
-	uint64_t renames; /* counts the times that named locations got other names */
+	uint64_t renames; /* counts the times that names may have become other names */
 	VEC(struct load *) downloads;
 };
 
@@ -47,9 +46,9 @@ void naming_note_leaving(struct object *object, void *naming);
 /*
  * Needs the lock. Takes in what workers have loaded, names what can be named, and starts more
  * loads. With `look_again`, JIT code without names is checked against its map once more. Returns
- * whether anything that a reader has seen may have changed.
+ * how many loads have ended.
  */
-bool naming_step(struct naming *naming, bool look_again);
+size_t naming_step(struct naming *naming, bool look_again);
 
 /* Needs the lock. Looks for the object's debug file again, and asks debuginfod for it. */
 struct error *naming_download(struct naming *naming, struct object *object);

@@ -105,7 +105,7 @@ void profile_uncut(struct profile *profile, size_t count)
 
 bool profile_publish(struct profile *profile)
 {
-	bool renamed = naming_step(&profile->naming, profile->look_again);
+	bool loaded = naming_step(&profile->naming, profile->look_again) > 0;
 
 	profile->look_again = false;
 	tasks_publish(&profile->tasks);
@@ -114,5 +114,5 @@ bool profile_publish(struct profile *profile)
 	if (profile->unpublished.count)
 		history_tidy(&profile->history, &profile->tasks);
 	profile->unpublished.count = 0;
-	return renamed;
+	return loaded;
 }

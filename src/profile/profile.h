@@ -64,5 +64,5 @@ void profile_set_event(struct profile *profile, unsigned index, const struct pro
 bool profile_cut(struct profile *profile, const slice_vec *slices);
 /* Takes back the slices of the latest cut. */
 void profile_uncut(struct profile *profile, size_t count);
-/* Needs the lock. Returns whether names have changed in what was published before. */
+/* Needs the lock. Returns whether any load of symbols has ended. */
 bool profile_publish(struct profile *profile);

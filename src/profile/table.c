@@ -59,9 +59,7 @@ static struct slot *find_slot(struct table_level *level, const struct table_key 
 			atomic_store_explicit(&slot->tag, tag, memory_order_release);
 			return slot;
 		}
-		if (seen == tag && slot->key.object == key->object &&
-		    slot->key.offset == key->offset && slot->key.task == key->task &&
-		    slot->key.cpu == key->cpu && slot->key.event == key->event)
+		if (seen == tag && memcmp(&slot->key, key, sizeof(*key)) == 0)
 			return slot;
 	}
 	return NULL;
@@ -82,8 +80,9 @@ static struct table_level *next_level(struct table_level *level)
 	return next;
 }
 
-void table_add(struct table *table, const struct table_key *key, uint64_t period)
+void table_add(struct table *table, const struct table_entry *entry)
 {
+	const struct table_key *key = &entry->key;
 	uint64_t place = key->offset + (uintptr_t)key->object * 0x9e3779b97f4a7c15;
 	uint64_t context = (uintptr_t)key->task + ((uint64_t)key->cpu << 48) + key->event;
 	uint64_t tag = hash_mix(place, context * 0xd6e8feb86659fd93) | 2;
@@ -91,8 +90,8 @@ void table_add(struct table *table, const struct table_key *key, uint64_t period
 
 	for (struct table_level *level = table->first; !(slot = find_slot(level, key, tag));)
 		level = next_level(level);
-	atomic_fetch_add_explicit(&slot->samples, 1, memory_order_relaxed);
-	atomic_fetch_add_explicit(&slot->period, period, memory_order_relaxed);
+	atomic_fetch_add_explicit(&slot->samples, entry->samples, memory_order_relaxed);
+	atomic_fetch_add_explicit(&slot->period, entry->period, memory_order_relaxed);
 }
 
 void table_drain(struct table *table, void (*visit)(const struct table_entry *entry, void *context),

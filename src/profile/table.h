@@ -29,7 +29,7 @@ struct table {
 void table_init(struct table *table);
 void table_deinit(struct table *table);
 
-void table_add(struct table *table, const struct table_key *key, uint64_t period);
+void table_add(struct table *table, const struct table_entry *entry);
 
 /* Visits every entry and leaves the table empty. Every adder must have been waited for. */
 void table_drain(struct table *table, void (*visit)(const struct table_entry *entry, void *context),

@@ -65,15 +65,27 @@ struct error *machine_explain_refusal(int failure, int paranoid, bool root)
 			    paranoid > 2 ? "SYS_ADMIN" : "PERFMON");
 }
 
+bool machine_read_online_cpus(int_vec *cpus)
+{
+	char text[4096];
+
+	return file_read(text, sizeof(text), "/sys/devices/system/cpu/online") > 0 &&
+	       parse_cpu_list(text, cpus);
+}
+
+bool machine_has_offline_cpus(void)
+{
+	char text[8];
+
+	return file_read(text, sizeof(text), "/sys/devices/system/cpu/offline") > 1;
+}
+
 struct error *machine_init(struct machine *machine)
 {
-	char online[4096];
-
 	*machine = (struct machine){
 		.paranoid = (int)file_read_number("/proc/sys/kernel/perf_event_paranoid", 2),
 	};
-	if (file_read(online, sizeof(online), "/sys/devices/system/cpu/online") <= 0 ||
-	    !parse_cpu_list(online, &machine->cpus))
+	if (!machine_read_online_cpus(&machine->cpus))
 		return error_create("cannot read the list of CPUs; mount /sys");
 	/* With another pid namespace's /proc, samples would get the names of other processes. */
 	if (file_read_number("/proc/self/stat", 0) != getpid())

@@ -26,6 +26,9 @@ struct error *machine_explain_refusal(int failure, int paranoid, bool root);
 const char *machine_limit(const struct machine *machine);
 #define MACHINE_LIFT_LIMIT "sudo sysctl kernel.perf_event_paranoid=0"
 
+/* Adds them to the list. */
+bool machine_read_online_cpus(int_vec *cpus);
+bool machine_has_offline_cpus(void);
 /* Why no hardware event can work, or NULL if the machine has a PMU. */
 const char *machine_lacks_pmu(void);
 /* The kernel lowers this by itself when sampling takes too long. */

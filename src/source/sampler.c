@@ -130,17 +130,21 @@ static struct error *agree_attributes(const struct machine *machine, const struc
 	return failure ? explain(event, failure) : NULL;
 }
 
-static size_t pages_for(const struct event *event, const struct perf_event_attr *attr)
+/* On each CPU. */
+static uint64_t bytes_per_second(const struct event *event, const struct perf_event_attr *attr)
 {
 	uint64_t each = sizeof(uint64_t) * (1 + (uint64_t)__builtin_popcountll(attr->sample_type));
-	uint64_t per_second = UNKNOWN_RATE;
-	size_t size = SMALLEST_RING;
 
 	if (attr->freq) /* bursts overshoot while the kernel adapts the period */
-		per_second = attr->sample_freq * (event_needs_pmu(event) ? 1 : 4);
-	else if (event_is_clock(event))
-		per_second = SECOND / attr->sample_period;
-	while (size < LARGEST_RING && size < per_second * each * RING_SECONDS)
+		return each * attr->sample_freq * (event_needs_pmu(event) ? 1 : 4);
+	return each * (event_is_clock(event) ? SECOND / attr->sample_period : UNKNOWN_RATE);
+}
+
+static size_t pages_for(uint64_t bytes_per_second)
+{
+	size_t size = SMALLEST_RING;
+
+	while (size < LARGEST_RING && size < bytes_per_second * RING_SECONDS)
 		size *= 2;
 	return MAX(size / (size_t)getpagesize(), 1);
 }
@@ -158,10 +162,15 @@ struct error *sampler_init(struct sampler *sampler, const struct machine *machin
 	sampler->event.attr = attr;
 	sampler->layout = (struct record_layout){ attr.sample_type, attr.sample_period };
 
+	uint64_t flow = bytes_per_second(event, &attr);
 	int failure = stream_init(&sampler->stream, &attr, cpus, !machine->cpu_wide,
-				  pages ? pages : pages_for(event, &attr), 0);
+				  pages ? pages : pages_for(flow), 0);
 
-	return failure ? explain(event, failure) : NULL;
+	if (failure)
+		return explain(event, failure);
+	sampler->steady = (event_is_clock(event) || (attr.freq && event_needs_pmu(event))) &&
+			  sampler->stream.rings.items[0].size >= flow;
+	return NULL;
 }
 
 void sampler_deinit(struct sampler *sampler)

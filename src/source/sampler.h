@@ -17,6 +17,7 @@ struct sampler {
 	struct event event; /* with the precision and modes that the kernel accepted */
 	struct rate rate;
 	bool rate_lowered; /* it was above the kernel's limit */
+	bool steady;	   /* its rings are sure enough to hold a second of samples */
 	struct record_layout layout;
 	struct stream stream;
 };

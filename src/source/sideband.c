@@ -16,6 +16,7 @@ struct error *sideband_init(struct sideband *sideband, const struct machine *mac
 
 	attr.sample_type = RECORD_CHANGE_FIELDS;
 	attr.sample_id_all = true;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
 	attr.task = true;
 	attr.comm = true;
 	attr.comm_exec = true;
@@ -49,6 +50,15 @@ static void enqueue(struct sideband *sideband, struct change change)
 {
 	change.name = xstrdup(change.name);
 	vec_push(&sideband->queue, change);
+	sideband->unsorted = true;
+}
+
+void sideband_note_gap(struct sideband *sideband, uint64_t from)
+{
+	sideband->gaps++;
+	enqueue(sideband,
+		(struct change){
+			.kind = CHANGE_GAP, .time = from, .name = "", .gap_end = clock_now() });
 }
 
 static void fetch_ring(struct sideband *sideband, struct ring *ring)
@@ -73,13 +83,8 @@ static void fetch_ring(struct sideband *sideband, struct ring *ring)
 	bool dropped = ring_may_have_dropped(ring, LARGEST_RECORD);
 
 	ring_end(ring);
-	if (dropped) {
-		sideband->gaps++;
-		enqueue(sideband, (struct change){ .kind = CHANGE_GAP,
-						   .time = safe_until,
-						   .name = "",
-						   .gap_end = clock_now() });
-	}
+	if (dropped)
+		sideband_note_gap(sideband, safe_until);
 }
 
 /* Among records with one timestamp, a fork comes first and an exit last. */
@@ -102,12 +107,9 @@ uint64_t sideband_fetch(struct sideband *sideband)
 		vec_remove(&sideband->queue, 0, sideband->next);
 	sideband->next = 0;
 	sideband->fullest = 0;
-
-	size_t before = sideband->queue.count;
-
 	vec_foreach(ring, &sideband->stream.rings)
 		fetch_ring(sideband, ring);
-	if (sideband->queue.count > before)
+	if (TAKE_OR(sideband->unsorted, false))
 		vec_sort(&sideband->queue, compare_changes);
 	sideband->fetched = now;
 	return now;

@@ -16,6 +16,7 @@ struct sideband {
 	size_t next;		  /* the first that has not been taken */
 	uint64_t fetched;	  /* when the rings were last emptied */
 	size_t fullest;		  /* the most bytes that one ring held then */
+	bool unsorted;
 	uint64_t gaps;
 	char *taken_name;
 	byte_vec scratch;
@@ -26,5 +27,7 @@ void sideband_deinit(struct sideband *sideband);
 
 /* Moves what is in the rings to the queue. Returns the time up to which the queue is complete. */
 uint64_t sideband_fetch(struct sideband *sideband);
+/* Says that changes from then until now may have been missed. */
+void sideband_note_gap(struct sideband *sideband, uint64_t from);
 /* Takes the oldest change unless it is after `until`. Its name lasts until the next call. */
 bool sideband_take(struct sideband *sideband, uint64_t until, struct change *change);

@@ -10,53 +10,93 @@
 #define FEWEST_PAGES 2
 #define LOST_LEADERS 64
 
+static void close_ring(struct ring *ring)
+{
+	ring_deinit(ring);
+	close(ring->fd);
+}
+
 static void close_rings(struct stream *stream)
 {
-	vec_foreach(ring, &stream->rings) {
-		ring_deinit(ring);
-		close(ring->fd);
-	}
+	vec_foreach(ring, &stream->rings)
+		close_ring(ring);
 	vec_deinit(&stream->rings);
 }
 
-static int open_rings(struct stream *stream, const int_vec *cpus, size_t pages, uint32_t wake_bytes)
+static int open_ring(const struct stream *stream, int cpu, struct ring *ring)
 {
 	/* Attached threads come and go, so their rings belong to a silent event on ourselves. */
 	struct perf_event_attr attr = stream->per_thread ? machine_dummy_event() : stream->attr;
 
 	attr.disabled = true;
-	attr.watermark = wake_bytes > 0;
-	attr.wakeup_watermark = wake_bytes;
-	vec_foreach(cpu, cpus) {
-		AUTO_CLOSE int fd =
-			machine_open_event(&attr, stream->per_thread ? getpid() : -1, *cpu);
-		struct ring ring;
+	attr.watermark = stream->wake_bytes > 0;
+	attr.wakeup_watermark = stream->wake_bytes;
 
-		if (fd < 0)
-			return errno;
-		if (!ring_init(&ring, fd, *cpu, pages))
-			return errno == EPERM || errno == ENOMEM ? ENOBUFS : errno;
-		TAKE_FD(fd);
+	AUTO_CLOSE int fd = machine_open_event(&attr, stream->per_thread ? getpid() : -1, cpu);
+
+	if (fd < 0)
+		return errno;
+	if (!ring_init(ring, fd, cpu, stream->pages))
+		return errno == EPERM || errno == ENOMEM ? ENOBUFS : errno;
+	TAKE_FD(fd);
+	return 0;
+}
+
+static int open_rings(struct stream *stream, const int_vec *cpus)
+{
+	vec_foreach(cpu, cpus) {
+		struct ring ring;
+		int failure = open_ring(stream, *cpu, &ring);
+
+		if (failure == ENODEV) /* it has gone offline */
+			continue;
+		if (failure) {
+			close_rings(stream);
+			return failure;
+		}
 		vec_push(&stream->rings, ring);
 	}
-	return 0;
+	return stream->rings.count ? 0 : ENODEV;
 }
 
 int stream_init(struct stream *stream, const struct perf_event_attr *attr, const int_vec *cpus,
 		bool per_thread, size_t pages, uint32_t wake_bytes)
 {
-	*stream = (struct stream){ .attr = *attr, .per_thread = per_thread };
+	int failure;
+
+	*stream = (struct stream){
+		.attr = *attr, .per_thread = per_thread, .pages = pages, .wake_bytes = wake_bytes
+	};
 	stream->attr.use_clockid = true;
 	stream->attr.clockid = CLOCK_MONOTONIC;
 	stream->attr.inherit = per_thread;
-	for (;; pages /= 2) {
-		int failure = open_rings(stream, cpus, pages, wake_bytes);
+	while ((failure = open_rings(stream, cpus)) == ENOBUFS && stream->pages > FEWEST_PAGES)
+		stream->pages /= 2;
+	return failure;
+}
 
-		if (failure)
-			close_rings(stream);
-		if (failure != ENOBUFS || pages <= FEWEST_PAGES)
-			return failure;
+struct ring *stream_find_ring(const struct stream *stream, int cpu)
+{
+	vec_foreach(ring, &stream->rings)
+		if (ring->cpu == cpu)
+			return ring;
+	return NULL;
+}
+
+struct ring *stream_revive(struct stream *stream, int cpu)
+{
+	struct ring *old = stream_find_ring(stream, cpu), ring = { 0 };
+
+	if (open_ring(stream, cpu, &ring))
+		return NULL;
+	ioctl(ring.fd, PERF_EVENT_IOC_ENABLE, 0);
+	if (!old) {
+		vec_push(&stream->rings, ring);
+		return &vec_last(&stream->rings);
 	}
+	close_ring(old);
+	*old = ring;
+	return old;
 }
 
 static void close_thread_fds(struct stream *stream, size_t first)

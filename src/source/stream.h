@@ -14,6 +14,8 @@
 struct stream {
 	struct perf_event_attr attr;
 	VEC(struct ring) rings;
+	size_t pages;
+	uint32_t wake_bytes;
 	bool per_thread;
 	int_vec thread_fds;
 	struct hash covered;  /* for each thread that has the event, since when */
@@ -27,6 +29,11 @@ struct stream {
 int stream_init(struct stream *stream, const struct perf_event_attr *attr, const int_vec *cpus,
 		bool per_thread, size_t pages, uint32_t wake_bytes);
 void stream_deinit(struct stream *stream);
+
+/* NULL if it has none for that CPU. */
+struct ring *stream_find_ring(const struct stream *stream, int cpu);
+/* Starts it anew on a CPU that has come online; NULL on failure. The other rings may move. */
+struct ring *stream_revive(struct stream *stream, int cpu);
 
 /* Gives a thread the event, unless it has it. Returns 0 or an errno value. */
 int stream_attach(struct stream *stream, pid_t tid);

@@ -34,15 +34,20 @@ const char *advice_for_jit(const struct space *space)
 			if (mapping->object &&
 			    fnmatch(runtimes[i].pattern, mapping->object->name, 0) == 0)
 				return runtimes[i].advice;
-	return "have the program write /tmp/perf-PID.map";
+	return NULL;
 }
 
 static char *advise_on_jit(const struct object *object)
 {
-	const char *advice = object->advice, *pid = strstr(advice, "PID");
+	const char *advice = object->advice, *pid = advice ? strstr(advice, "PID") : NULL;
+	pid_t inner_pid = object->naming.inner_pid;
 
 	if (object->naming.outcome)
-		return xasprintf("JIT code: its /tmp/perf-*.map %s", object->naming.outcome);
+		return xasprintf("JIT code: /tmp/perf-%d.map %s", inner_pid,
+				 object->naming.outcome);
+	if (!advice)
+		return xasprintf("To name JIT code, have the program write /tmp/perf-%d.map",
+				 inner_pid);
 	if (!pid)
 		return xasprintf("To name JIT code, %s", advice);
 	return xasprintf("To name JIT code, %.*s%s%s", (int)(pid - advice), advice, object->path,
@@ -94,7 +99,6 @@ char *advice_for_function(const struct object *object, const struct function *fu
 		return xasprintf("No debug file for %s: %s", object->name, object->naming.outcome);
 	if (!object->contents || !object->contents->stripped || *object->path != '/')
 		return xasprintf("%s has no symbol here", object->name);
-	return xasprintf(
-		"%s is stripped; install its -dbgsym or -debuginfo package, or use debuginfod",
-		object->name);
+	return xasprintf("%s is stripped; install its debug package (-dbgsym, -debuginfo)",
+			 object->name);
 }

@@ -3,7 +3,7 @@
 
 #include "task/space.h"
 
-/* How to make the runtime in this address space write a map of its JIT code. */
+/* How to make the runtime in this address space write a map of its JIT code; or NULL. */
 const char *advice_for_jit(const struct space *space);
 
 /* For the reader: a sentence in clean text, or NULL if there is nothing to say. */

@@ -141,9 +141,13 @@ void reach_process(const struct mapper *mapper, struct origin *origin)
 	origin->uid = ids.uid;
 	origin->started = mapper->started;
 	cleanup_close(&origin->access.root);
+	cleanup_close(&origin->mounts);
 	origin->access = FILE_ACCESS_OWN;
-	if (root >= 0 && !is_own_root(root))
+	origin->mounts = -1;
+	if (root >= 0 && !is_own_root(root)) {
 		origin->access.root = TAKE_FD(root);
+		origin->mounts = follow("/proc/%d/ns/mnt", alive ? mapper->pid : mapper->parent);
+	}
 
 	/* Paths are followed for whoever could have chosen them, or where they lead. */
 	bool has_file = origin->file >= 0 && file_inspect(origin->file, &file);

@@ -21,7 +21,7 @@ struct mapping {
 struct space {
 	unsigned references;
 	VEC(struct mapping)
-		current; /* highest first, since the kernel hands out addresses downwards */
+	current; /* highest first, since the kernel hands out addresses downwards */
 	VEC(struct mapping) past; /* by `until` */
 };
 

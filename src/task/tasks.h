@@ -88,7 +88,7 @@ struct tasks {
 
 	VEC(struct retirement) retirements;
 	VEC(struct process *)
-		leaderless; /* their first thread has ended, and others may not have */
+	leaderless; /* their first thread has ended, and others may not have */
 	VEC(struct process *) unpublished;
 	uint64_t horizon; /* no sample from before this will come */
 	uint64_t gap_end; /* of the latest loss of changes */

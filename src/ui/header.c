@@ -24,6 +24,11 @@ static const struct tally *described_tally(const struct app *app)
 	return app->views.items[index]->tally;
 }
 
+static size_t count_cpus(const struct app *app)
+{
+	return monitor_status(app->session->monitor)->cpus;
+}
+
 static void put_window(const struct app *app, const struct tally *tally, struct line *line)
 {
 	double seconds = clock_seconds(tally->totals.duration), window = clock_seconds(app->window);
@@ -69,8 +74,8 @@ static void draw_title(struct app *app, const struct tally *tally, int y)
 	line_put(line, ROLE_ACCENT, app_event(app)->event.name);
 	if (clickable)
 		app_hotspot(app, y, left, REQUEST_PICK_EVENT, 0);
-	line_add(line, ROLE_PLAIN, " · %s · %zu CPU%s · ", rate, app->session->cpus,
-		 app->session->cpus == 1 ? "" : "s");
+	line_add(line, ROLE_PLAIN, " · %s · %zu CPU%s · ", rate, count_cpus(app),
+		 count_cpus(app) == 1 ? "" : "s");
 	left = app_column(app, y);
 	put_window(app, tally, line);
 	if (clickable)
@@ -89,7 +94,7 @@ static void draw_load(struct app *app, const struct tally *tally, int y)
 
 	if (cost_is_cpu(tally, event)) {
 		double cpu = tally_cpu(tally, tally->period);
-		double full = MIN(cpu / 100 / (double)app->session->cpus, 1);
+		double full = MIN(cpu / 100 / (double)count_cpus(app), 1);
 		int used = (int)(full * LOAD_BAR_WIDTH + 0.5);
 		int in_kernel = (int)(used * kernel / 100 + 0.5);
 

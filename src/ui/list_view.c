@@ -3,6 +3,8 @@
 #include "task/advice.h"
 #include "ui/rows.h"
 
+#define ADVICE_SHARE 10.0
+
 struct list_view {
 	struct view view;
 	struct rows rows;
@@ -42,17 +44,23 @@ static void recount(struct view *view, struct app *app)
 	rows_count(rows, app, &query, filter_of(app));
 }
 
-static void describe_selection(struct app *app, const struct row *row)
+static bool put_advice(struct app *app, const struct row *row, bool selected)
 {
 	AUTO_FREE char *advice = advice_for_function(row->object, row->function);
+
+	if (advice)
+		line_add(&app->status, ROLE_WARNING, " %s", advice);
+	if (advice && selected && !row->function->name && advice_suggests_download(row->object))
+		line_put(&app->status, ROLE_WARNING, " or press D");
+	return advice;
+}
+
+static void describe_selection(struct app *app, const struct row *row)
+{
 	const char *path = row->cgroup ? row->cgroup->path : row->object ? row->object->path : "";
 	AUTO_FREE char *clean = text_clean(*path == '/' ? path : "");
 
-	if (advice)
-		line_add(&app->status, ROLE_WARNING, " %s%s", advice,
-			 !row->function->name && advice_suggests_download(row->object) ? " (D)"
-										       : "");
-	else if (row->process && row->process->shown.command_line && !row->object)
+	if (row->process && row->process->shown.command_line && !row->object)
 		line_add(&app->status, ROLE_DIM, " %s", row->process->shown.command_line);
 	else
 		line_add(&app->status, ROLE_DIM, " %s", row->line ? row->line : clean);
@@ -61,10 +69,19 @@ static void describe_selection(struct app *app, const struct row *row)
 static void draw(struct view *view, struct app *app, struct area area)
 {
 	struct rows *rows = &list_of(view)->rows;
+	const struct row *selected = rows_selected(rows);
 
 	rows_draw(rows, app, area, filter_of(app));
-	if (rows_selected(rows))
-		describe_selection(app, rows_selected(rows));
+	if (!selected || put_advice(app, selected, true))
+		return;
+	/* A large row without a name is worth a word before the user has got to it. */
+	vec_foreach(row, &rows->shown) {
+		if (rows->followed || tally_share(&rows->tally, (*row)->period) < ADVICE_SHARE)
+			break;
+		if (put_advice(app, *row, false))
+			return;
+	}
+	describe_selection(app, selected);
 }
 
 static const struct column *name_of_grouping(size_t index)

@@ -59,8 +59,8 @@ static int rank_of(const struct event_description *entry, const char *text)
 	    (entry->alias && strcasecmp(entry->alias, text) == 0))
 		return 0;
 	if (strcasestr(entry->name, text))
-		return 2;
-	return strcasestr(entry->help, text) ? 4 : -1;
+		return 3;
+	return strcasestr(entry->help, text) ? 6 : -1;
 }
 
 static enum outcome typed(struct view *view, struct app *app, const char *text)
@@ -80,9 +80,9 @@ static enum outcome typed(struct view *view, struct app *app, const char *text)
 		if (choice.rank < 0)
 			continue;
 		exact |= !choice.rank;
-		/* Of the few generic events, those that work come first. */
-		if (choice.rank && entry->generic && reason_against(picker, app, &choice))
-			choice.rank++;
+		/* The few generic events come first, and of them those that work. */
+		if (choice.rank)
+			choice.rank += entry->generic ? !!reason_against(picker, app, &choice) : 2;
 		vec_push(&picker->choices, choice);
 	}
 

@@ -75,6 +75,9 @@ struct error *terminal_init(void)
 		 *capability("kmous") ? MOUSE_OFF : "", capability("sgr0"), capability("cnorm"),
 		 capability("rmkx"), capability("rmcup"));
 	signals_on_death(hand_back_at_once);
+	/* Until it has been left once, ncurses makes a system call for every move of the cursor. */
+	endwin();
+	refresh();
 	cbreak();
 	noecho();
 	nonl();

@@ -1,0 +1,49 @@
+# Included by the top Makefile.am. Every test prints TAP, so that a skip shows its reason.
+
+SHELL_TESTS = tests/sampling.test tests/reports.test tests/screen.test tests/naming.test \
+	tests/runtimes.test tests/annotate.test tests/threads.test tests/guest.test
+UNIT_TESTS = tests/unit/base tests/unit/event tests/unit/history tests/unit/listing \
+	tests/unit/manual tests/unit/space tests/unit/symbols
+CMOCKA_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_base_LDADD = $(CMOCKA_LDADD)
+tests_unit_event_LDADD = $(CMOCKA_LDADD)
+tests_unit_history_LDADD = $(CMOCKA_LDADD)
+tests_unit_listing_LDADD = $(CMOCKA_LDADD)
+tests_unit_manual_LDADD = $(CMOCKA_LDADD)
+tests_unit_space_LDADD = $(CMOCKA_LDADD)
+tests_unit_symbols_LDADD = $(CMOCKA_LDADD)
+
+check_PROGRAMS = tests/dump_code $(UNIT_TESTS)
+
+if HAVE_TSAN
+check_LIBRARIES = tests/libtsan.a
+check_PROGRAMS += tests/stress tests/symtop_tsan
+TSAN_CFLAGS = $(AM_CFLAGS) -fsanitize=thread
+tests_libtsan_a_SOURCES = $(libsymtop_a_SOURCES)
+tests_libtsan_a_CFLAGS = $(TSAN_CFLAGS)
+tests_stress_CFLAGS = $(TSAN_CFLAGS)
+tests_stress_LDADD = tests/libtsan.a $(OTHER_LIBS) $(CMOCKA_LIBS)
+tests_symtop_tsan_SOURCES = $(symtop_SOURCES)
+tests_symtop_tsan_CFLAGS = $(TSAN_CFLAGS)
+tests_symtop_tsan_LDADD = tests/libtsan.a $(OTHER_LIBS)
+endif
+
+TESTS = $(UNIT_TESTS) $(SHELL_TESTS)
+AM_TESTS_ENVIRONMENT = export CC='$(CC)' builddir='$(abs_builddir)' CMOCKA_MESSAGE_OUTPUT=TAP;
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/.aux/tap-driver.sh
+TEST_LOG_DRIVER = $(LOG_DRIVER)
+
+EXTRA_PROGRAMS = tests/bench/floor tests/bench/load_symbols tests/bench/measure
+tests_bench_measure_LDADD = $(LDADD) -lutil
+CLEANFILES = $(EXTRA_PROGRAMS)
+
+test-programs: $(check_PROGRAMS)
+bench-programs: $(EXTRA_PROGRAMS)
+
+bench: symtop$(EXEEXT) bench-programs
+	CC='$(CC)' srcdir='$(srcdir)' $(srcdir)/tests/bench/run
+
+.PHONY: bench bench-programs test-programs
+
+EXTRA_DIST += $(SHELL_TESTS) tests/bench/run tests/guest-init tests/lib.sh tests/origin_for_path.h \
+	tests/unit/unit.h tests/workloads

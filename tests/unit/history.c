@@ -1,0 +1,204 @@
+/* Made-up samples through the table, slices, history and tallies, against sums kept by hand. */
+#include "unit/unit.h"
+
+#include "profile/tally.h"
+
+#define FUNCTIONS 20
+#define FUNCTION_SIZE 16
+#define COMMANDS 3
+#define LIVE_TASKS 8
+#define SECONDS 400
+#define CAP (96u << 10)
+#define FIRST_PID 5000000 /* above any real one */
+
+struct world {
+	struct profile profile;
+	struct object *object;
+	struct task *shell, *tasks[LIVE_TASKS];
+	pid_t next_pid;
+	uint64_t seed;
+	uint64_t periods[FUNCTIONS][COMMANDS];
+};
+
+static void replace_task(struct world *world, size_t index, uint64_t time)
+{
+	struct tasks *tasks = &world->profile.tasks;
+	char name[] = { (char)('a' + random_below(&world->seed, COMMANDS)), '\0' };
+	pid_t pid = world->next_pid++;
+
+	if (world->tasks[index])
+		tasks_exit(tasks, world->tasks[index]->tid, world->tasks[index]->tid, time);
+	tasks_fork(tasks, world->shell, pid, pid, time);
+	world->tasks[index] = tasks_exec(tasks, pid, name, time);
+}
+
+static void world_init(struct world *world, unsigned needs)
+{
+	struct contents_builder builder = { .contents = NEW(struct contents) };
+	struct tasks *tasks = &world->profile.tasks;
+
+	*world = (struct world){ .next_pid = FIRST_PID + 1, .seed = 4 };
+	profile_init(
+		&world->profile,
+		&(struct profile_config){ .history = { 10 * SECOND, 60 * SECOND, CAP, needs, 0 } },
+		-1);
+	for (uint64_t i = 0; i < FUNCTIONS; i++)
+		symbol_candidates_add(&builder.functions, i * FUNCTION_SIZE, FUNCTION_SIZE,
+				      name_pool_add(&builder.contents->names, "f", 1));
+	vec_push(&builder.contents->segments, { 0, 0, (uint64_t)FUNCTIONS * FUNCTION_SIZE, true });
+	world->object = object_create(OBJECT_FILE, "object", "object");
+	world->object->contents = contents_builder_finish(&builder);
+	world->shell = tasks_add_old_task(tasks, tasks_get_process(tasks, FIRST_PID, 0), FIRST_PID,
+					  "sh", 0);
+	for (size_t i = 0; i < LIVE_TASKS; i++)
+		replace_task(world, i, 1);
+}
+
+static void world_deinit(struct world *world)
+{
+	profile_deinit(&world->profile);
+	assert_int_equal(world->object->references, 1);
+	object_drop(world->object);
+}
+
+static void live_one_second(struct world *world, uint64_t second)
+{
+	struct slice *slice = slice_create(0, second * SECOND, (second + 1) * SECOND);
+
+	for (int i = 0; i < 300; i++) {
+		size_t index = random_below(&world->seed, LIVE_TASKS);
+		uint64_t offset = random_below(&world->seed, (uint64_t)FUNCTIONS * FUNCTION_SIZE);
+		uint64_t period = 1 + random_below(&world->seed, 1000);
+		struct table_key key = { world->object, offset, world->tasks[index],
+					 (uint32_t)random_below(&world->seed, 4), 0 };
+
+		table_add(&world->profile.table, &(struct table_entry){ key, 1, period });
+		world->periods[offset / FUNCTION_SIZE][key.task->name[0] - 'a'] += period;
+		if (random_below(&world->seed, 30) == 0)
+			replace_task(world, index, slice->start + 2);
+	}
+	slice->totals.duration = SECOND;
+	profile_cut(&world->profile, &(slice_vec){ &slice, 1, 1 });
+	profile_publish(&world->profile);
+}
+
+static struct tally count_afresh(struct world *world, const struct query *query)
+{
+	struct tally tally = { 0 };
+
+	tally_update(&tally, &world->profile, &world->profile.history.slices, query);
+	return tally;
+}
+
+static size_t bytes_beyond_window(const struct history *history)
+{
+	size_t bytes = 0;
+
+	vec_foreach(slice, &history->slices)
+		if ((*slice)->end + history->policy.live <= vec_last(&history->slices)->end)
+			bytes += (*slice)->bytes;
+	return bytes;
+}
+
+TEST(totals_stay_exact_within_the_cap)
+{
+	static struct world world;
+
+	world_init(&world, 0);
+	for (uint64_t second = 0; second < SECONDS; second++) {
+		live_one_second(&world, second);
+		assert_in_range(bytes_beyond_window(&world.profile.history), 0, CAP);
+	}
+
+	struct tally tally = count_afresh(
+		&world, &(struct query){ .until = NEVER, .fields = FIELD(SYMBOL) | FIELD(COMM) });
+
+	assert_int_equal(tally.lacks, DETAIL_ALL);
+	assert_int_equal(tally.totals.duration, SECONDS * SECOND);
+	assert_int_equal(tally.samples, SECONDS * 300);
+	assert_int_equal(tally.rows.count, FUNCTIONS * COMMANDS);
+	vec_foreach(row, &tally.rows)
+		assert_int_equal(
+			row->period,
+			world.periods[row->function->start / FUNCTION_SIZE][row->comm[0] - 'a']);
+	tally_deinit(&tally, &world.profile);
+	world_deinit(&world);
+}
+
+TEST(a_report_keeps_the_details_that_it_needs)
+{
+	static struct world world;
+
+	world_init(&world, fields_details(FIELD(CPU) | FIELD(PROCESS)));
+	for (uint64_t second = 0; second < SECONDS / 4; second++)
+		live_one_second(&world, second);
+
+	struct tally tally = count_afresh(
+		&world, &(struct query){ .until = NEVER, .fields = FIELD(CPU) | FIELD(PROCESS) });
+
+	assert_int_equal(tally.lacks, DETAIL_THREAD | DETAIL_INSTRUCTION);
+	vec_foreach(row, &tally.rows)
+		assert_true(row->cpu < 4 && row->process->pid > FIRST_PID);
+	tally_deinit(&tally, &world.profile);
+	world_deinit(&world);
+}
+
+static void expect_same_rows(const struct tally *kept, const struct tally *fresh)
+{
+	assert_int_equal(kept->rows.count, fresh->rows.count);
+	assert_int_equal(kept->period, fresh->period);
+	assert_int_equal(kept->hidden, fresh->hidden);
+	vec_foreach(row, &fresh->rows) {
+		const struct row *same = &kept->rows.items[hash_get_index(&kept->index, row->key)];
+
+		assert_int_equal(same->period, row->period);
+		assert_int_equal(same->samples, row->samples);
+		assert_ptr_equal(same->process, row->process);
+	}
+}
+
+TEST(a_moving_window_equals_one_counted_afresh)
+{
+	static struct world world;
+	struct query query = { .fields = FIELD(PROCESS) | FIELD(SYMBOL) };
+	struct tally kept = { 0 };
+
+	world_init(&world, 0);
+	for (uint64_t second = 0; second < SECONDS / 2; second++) {
+		live_one_second(&world, second);
+		query.until = (second + 1 - random_below(&world.seed, MIN(second + 1, 3))) * SECOND;
+		query.from = query.until - MIN(query.until, (second % 40 < 30 ? 10 : 100) * SECOND);
+		query.zoom.fields = second % 50 < 40 ? 0 : FIELD(CPU);
+		tally_update(&kept, &world.profile, &world.profile.history.slices, &query);
+
+		struct tally fresh = count_afresh(&world, &query);
+
+		assert_true(fresh.samples > 0);
+		expect_same_rows(&kept, &fresh);
+		tally_deinit(&fresh, &world.profile);
+	}
+	tally_deinit(&kept, &world.profile);
+	world_deinit(&world);
+}
+
+TEST(a_reused_pid_is_another_process)
+{
+	static struct world world;
+	struct tasks *tasks = &world.profile.tasks;
+
+	world_init(&world, 0);
+
+	const struct task *old = world.tasks[0];
+	const struct task *new = tasks_fork(tasks, world.shell, old->tid, old->tid, 100);
+
+	assert_ptr_not_equal(new->process, old->process);
+	assert_true(old->process->facts.exited);
+	assert_ptr_equal(tasks_find_process(tasks, old->tid, 99), old->process);
+	assert_ptr_equal(tasks_find_process(tasks, old->tid, 100), new->process);
+	world_deinit(&world);
+}
+
+RUN_TESTS(cmocka_unit_test(totals_stay_exact_within_the_cap),
+	  cmocka_unit_test(a_report_keeps_the_details_that_it_needs),
+	  cmocka_unit_test(a_moving_window_equals_one_counted_afresh),
+	  cmocka_unit_test(a_reused_pid_is_another_process))
