@@ -7,7 +7,7 @@ workloads=$(cd "$srcdir/tests/workloads" && pwd)
 builddir=$(cd "$builddir" && pwd)
 symtop=$builddir/symtop
 scratch=$(mktemp -d)
-cases=0
+cases=0 started='' undo=''
 trap 'rm -rf "$scratch"' EXIT
 chmod 755 "$scratch"
 unset DEBUGINFOD_URLS NO_COLOR TMUX
@@ -69,7 +69,6 @@ check() {
 	(
 		set -e
 		cd "$scratch/$cases"
-		started='' undo=''
 		trap 'cd "$scratch/$cases"; stop_started' EXIT
 		"$@"
 	) >"$scratch/log" 2>&1

@@ -78,7 +78,7 @@ static inline const char *cursor_string(struct cursor *cursor)
 {
 	size_t left = cursor_left(cursor);
 	const char *text =
-		cursor_take(cursor, (left ? strnlen((const char *)cursor->at, left) : 0) + 1);
+		cursor_take(cursor, (cursor->at ? strnlen((const char *)cursor->at, left) : 0) + 1);
 
 	return text ? text : "";
 }

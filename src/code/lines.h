@@ -30,7 +30,7 @@ struct line_table {
 
 struct lines;
 
-struct error *lines_open(const struct place *place, struct lines **lines);
+struct error *lines_open(const struct place *place, struct lines **opened);
 void lines_close(struct lines *lines);
 
 /* With `inlines`, the addresses must rise and lie in one function. */

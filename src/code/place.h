@@ -25,4 +25,4 @@ struct error *place_read_code(const struct place *place, uint64_t offset, void *
 			      size_t size);
 
 /* The file with the DWARF, and what to take from an address to get that file's. */
-struct error *place_open_debug(const struct place *place, struct elf_file **file, uint64_t *slide);
+struct error *place_open_debug(const struct place *place, struct elf_file **found, uint64_t *slide);

@@ -48,7 +48,7 @@ bool annotated_moves(const struct annotated *annotated);
 void annotated_deinit(struct annotated *annotated);
 
 /* What falls on the row itself, for one of the annotation's events. */
-struct weight annotated_weight(const struct annotated *annotated, size_t row,
+struct weight annotated_weight(const struct annotated *annotated, size_t index,
 			       const struct heat *heat);
 /* As a percentage of the function. */
 double heat_share(const struct heat *heat, struct weight weight);
@@ -57,7 +57,7 @@ struct weight heat_of_loop(const struct heat *heat, const struct loop *loop);
 bool annotation_is_suspect(const struct annotation *annotation, size_t index);
 
 void annotated_format_titles(const struct annotated *annotated, struct line *line);
-void annotated_format_row(const struct annotated *annotated, size_t row, struct line *line);
+void annotated_format_row(const struct annotated *annotated, size_t index, struct line *line);
 /* The instruction with its target named, but without a margin. */
 void annotated_format_instruction(const struct annotated *annotated, size_t index,
 				  struct line *line);

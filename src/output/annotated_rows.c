@@ -30,7 +30,8 @@ static void lay_out_instructions(struct annotated *annotated)
 	for (size_t i = 0; i < listing->instructions.count; i++) {
 		if (loop < listing->loops.count && listing->loops.items[loop].first == i)
 			add(annotated, ROW_LOOP, loop++, i);
-		if (annotated->mode == ANNOTATE_MIXED && annotation->line_of[i] != NO_LINE) {
+		if (annotated->mode == ANNOTATE_MIXED && annotation->line_of &&
+		    annotation->line_of[i] != NO_LINE) {
 			bool new_call = call != annotation->debug->table.call_of[i];
 			bool new_line = new_call || line != annotation->line_of[i];
 
@@ -205,7 +206,8 @@ void annotated_notes(const struct annotated *annotated, enum annotate_mode wante
 		vec_push(notes, xasprintf("No code: %s", annotation->code_problem));
 	else if (wanted != ANNOTATE_PLAIN && annotation->debug && annotation->debug->problem)
 		vec_push(notes, xasprintf("No source lines: %s", annotation->debug->problem));
-	else if (annotated->mode == ANNOTATE_MIXED || annotated->mode == ANNOTATE_SOURCE)
+	else if (annotation->debug &&
+		 (annotated->mode == ANNOTATE_MIXED || annotated->mode == ANNOTATE_SOURCE))
 		note_sources(annotation, notes);
 	if (!heat->precise && !annotation->code_problem)
 		vec_push(

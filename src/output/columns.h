@@ -22,8 +22,8 @@ typedef VEC(const struct column *) column_vec;
 
 const struct column *column_of(enum field field);
 /* A comma list of names, in any letter case. */
-struct error *columns_parse(const char *text, column_vec *columns);
-unsigned columns_fields(const column_vec *columns);
+struct error *columns_parse(const char *text, column_vec *chosen);
+unsigned columns_fields(const column_vec *chosen);
 
 enum role row_role(const struct row *row);
 /* Settles which functions need more than their short names. Call it before describing any. */

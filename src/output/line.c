@@ -182,5 +182,5 @@ char glyph_in_ascii(wchar_t glyph)
 	_Static_assert(ARRAY_SIZE(fancy) == ARRAY_SIZE(plain), "one for each");
 	if (glyph < 0x80)
 		return (char)glyph;
-	return found ? plain[found - fancy] : (char)'?';
+	return *(found ? &plain[found - fancy] : "?");
 }

@@ -23,7 +23,7 @@ struct collectors;
 
 /* Fewer threads are started if the system refuses them. */
 struct collectors *collectors_create(const struct locator *locator, unsigned count);
-void collectors_destroy(struct collectors *collectors);
+void collectors_destroy(struct collectors *crew);
 
 unsigned collectors_count_for(size_t cpus);
 
@@ -31,5 +31,5 @@ unsigned collectors_count_for(size_t cpus);
  * Counts the samples up to `until`, and returns when every collector has left the table. Samples
  * for which the model thread must first find something out are appended to `deferred` instead.
  */
-void collectors_run(struct collectors *collectors, struct feed *feeds, size_t count, uint64_t until,
+void collectors_run(struct collectors *crew, struct feed *feeds, size_t count, uint64_t until,
 		    sample_vec *deferred);

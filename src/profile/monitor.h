@@ -37,7 +37,7 @@ struct monitor_status {
 struct monitor;
 
 /* What the configuration points at must outlive the monitor. */
-struct error *monitor_create(const struct monitor_config *config, struct monitor **monitor);
+struct error *monitor_create(const struct monitor_config *config, struct monitor **created);
 void monitor_destroy(struct monitor *monitor);
 
 struct profile *monitor_profile(struct monitor *monitor);

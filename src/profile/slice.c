@@ -79,7 +79,7 @@ static void add_entry(struct slice *slice, struct hash *index, struct entry entr
 	uint64_t key = key_of(&entry);
 	size_t at = hash_get_index(index, key);
 
-	if (at == HASH_NO_INDEX) {
+	if (at >= slice->entries.count) {
 		hash_set_index(index, key, slice->entries.count);
 		vec_push(&slice->entries, entry);
 		return;

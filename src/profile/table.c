@@ -97,7 +97,8 @@ void table_add(struct table *table, const struct table_entry *entry)
 void table_drain(struct table *table, void (*visit)(const struct table_entry *entry, void *context),
 		 void *context)
 {
-	size_t used = 0, fitting = SMALLEST;
+	bool spilled = table->first->next;
+	size_t used = 0, size = table->first->size, fitting = SMALLEST;
 
 	for (struct table_level *level = table->first; level; level = level->next) {
 		for (struct slot *slot = level->slots; slot < level->slots + level->size; slot++) {
@@ -111,7 +112,7 @@ void table_drain(struct table *table, void (*visit)(const struct table_entry *en
 	}
 	while (fitting < used * 2)
 		fitting *= 2;
-	if (table->first->next || table->first->size > fitting * 4) {
+	if (spilled || size > fitting * 4) {
 		table_deinit(table);
 		table->first = level_create(fitting);
 	}

@@ -88,7 +88,7 @@ typedef VEC(struct row *) row_vec;
 
 /* A zeroed tally is an empty one. */
 void tally_update(struct tally *tally, struct profile *profile, const slice_vec *slices,
-		  const struct query *query);
+		  const struct query *wanted);
 void tally_deinit(struct tally *tally, struct profile *profile);
 
 /* Replaces `rows` with the tally's, the heaviest first. */

@@ -115,7 +115,7 @@ static struct error *agree_attributes(const struct machine *machine, const struc
 		/* With a fixed period, this field would make software events sample every hit. */
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	} else {
-		attr->sample_period = rate.period ? rate.period : SECOND / rate.frequency;
+		attr->sample_period = rate.period ? rate.period : SECOND / MAX(rate.frequency, 1);
 	}
 	if (!machine->kernel) {
 		if (event->needs_kernel)

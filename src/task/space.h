@@ -36,14 +36,14 @@ struct mapping *space_find_current(const struct space *space, uint64_t address);
 /* These may replace a shared space with a copy. */
 
 /* Adds a mapping. Whatever it overlaps held until it began. */
-void space_map(struct space **space, struct mapping mapping);
+void space_map(struct space **shared, struct mapping mapping);
 /* Ends what is mapped in a range. */
-void space_unmap(struct space **space, struct range range, uint64_t time);
+void space_unmap(struct space **shared, struct range range, uint64_t time);
 /* Adds those parts of a mapping where nothing is mapped. */
-void space_fill(struct space **space, struct mapping mapping);
+void space_fill(struct space **shared, struct mapping mapping);
 
 /* Takes back the knowledge that any mapping which has ended held beyond `time`. */
-void space_cut_past(struct space **space, uint64_t time);
+void space_cut_past(struct space **shared, uint64_t time);
 
 /* Forgets the mappings that had ended by `time`. */
 void space_prune(struct space *space, uint64_t time);

@@ -45,13 +45,13 @@ void canvas_init(struct canvas *canvas)
 		      use_default_colors() == OK;
 
 	*canvas = (struct canvas){ .unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0 };
-	for (short role = 0; role <= SELECTED; role++) {
-		bool has_pair =
-			colour && looks[role].foreground != DEFAULT &&
-			init_pair(role, looks[role].foreground, looks[role].background) == OK;
+	for (int role = 0; role <= SELECTED; role++) {
+		bool has_pair = colour && looks[role].foreground != DEFAULT &&
+				init_pair((short)role, looks[role].foreground,
+					  looks[role].background) == OK;
 
 		canvas->attributes[role] = colour ? looks[role].with_colour : looks[role].without;
-		canvas->pairs[role] = has_pair ? role : (short)0;
+		canvas->pairs[role] = (short)(has_pair ? role : 0);
 	}
 }
 
@@ -92,7 +92,8 @@ struct canvas_row *canvas_row(struct canvas *canvas, int y)
 
 static uint64_t hash_row(const struct canvas_row *row)
 {
-	uint64_t hash = hash_string(hash_mix(row->selected, row->fill * 2u), line_text(&row->line));
+	uint64_t hash = hash_string(hash_mix(row->selected, (uint64_t)row->fill << 1),
+				    line_text(&row->line));
 
 	vec_foreach(part, &row->line.parts)
 		hash = hash_mix(hash, part->end << 8 | part->role);

@@ -66,7 +66,9 @@ static void next_event(struct app *app)
 		AUTO_ERROR struct error *error =
 			event_parse(event_common_names[(start + i) % common], &event);
 
-		if (!error && !(error = sampler_probe(app->session->machine, &event))) {
+		if (!error)
+			error = sampler_probe(app->session->machine, &event);
+		if (!error) {
 			sampling_switch(app, &event);
 			return;
 		}

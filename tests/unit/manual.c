@@ -23,7 +23,7 @@ static char *read_tags(void)
 
 	for (const char *from = tags; *from; from++)
 		if (*from != '\\')
-			*to++ = strchr("\",", *from) ? (char)' ' : *from;
+			*to++ = *(strchr("\",", *from) ? " " : from);
 	*to = '\0';
 	return tags;
 }

@@ -13,7 +13,7 @@
 
 #include "spin.h"
 
-#define UNIT 20000
+#define UNIT UINT64_C(20000)
 #define PAGES 256
 
 static double duration = 30;
@@ -192,7 +192,7 @@ static void run_mutex(void)
 
 	FOR_SECONDS(duration)
 	{
-		for (int i = 0; i < UNIT; i++) {
+		for (uint64_t i = 0; i < UNIT; i++) {
 			pthread_mutex_lock(&mutex);
 			pthread_mutex_unlock(&mutex);
 		}

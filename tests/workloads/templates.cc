@@ -50,6 +50,7 @@ WORKER size_t containers(int count)
 	std::map<int, std::string> names;
 	std::vector<int> keys;
 
+	keys.reserve(count);
 	for (int i = 0; i < count; i++)
 		keys.push_back(i * 7919 % 1009);
 	std::sort(keys.begin(), keys.end());

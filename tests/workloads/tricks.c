@@ -1,5 +1,5 @@
 /* Code that is not simply a file at its path: tricks MODE [ARGUMENT] SECONDS. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <fcntl.h>
 #include <linux/bpf.h>
 #include <linux/if_alg.h>
