@@ -109,7 +109,7 @@ struct error *run_init(struct run *run, struct options *options, unsigned needs)
 				: format == FORMAT_TEXT ? LAUNCH_SHARE
 							: LAUNCH_TO_STDERR));
 	if (options->launch && !run->only_times)
-		vec_push(&options->target.pids, run->launch.pid);
+		vec_push(&options->target.pids, options->target.launched = run->launch.pid);
 	raise_descriptor_limit();
 	run->signal_bell = signals_init();
 	run->target_label = label_target(run);

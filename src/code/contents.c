@@ -92,13 +92,19 @@ struct contents *contents_builder_finish(struct contents_builder *builder)
 	return contents;
 }
 
+void contents_empty(struct contents *contents)
+{
+	vec_deinit(&contents->names);
+	vec_deinit(&contents->functions);
+	vec_deinit(&contents->data);
+	contents->emptied = true;
+}
+
 void contents_destroy(struct contents *contents)
 {
 	if (!contents)
 		return;
-	vec_deinit(&contents->names);
-	vec_deinit(&contents->functions);
-	vec_deinit(&contents->data);
+	contents_empty(contents);
 	vec_deinit(&contents->segments);
 	free(contents->build_id);
 	free(contents->problem);

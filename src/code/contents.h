@@ -1,6 +1,6 @@
 /*
  * What loading an object gives: its symbols, and how its file offsets become their addresses. A
- * worker makes it, and then it does not change.
+ * worker makes it, and then it does not change, except to be emptied.
  */
 #pragma once
 
@@ -25,6 +25,7 @@ struct contents {
 	char *build_id;
 	unsigned machine; /* EM_X86_64 and so on */
 	bool stripped;	  /* only exported functions have names */
+	bool emptied;	  /* its tables have been freed, and must be loaded again */
 	char *problem;	  /* why there are no names at all, and the remedy */
 	char *debug_path; /* a file with more in it, where the usual search would not find it */
 
@@ -43,6 +44,7 @@ struct contents_builder {
 
 /* Never NULL: a failure is described in `problem`. `debug_path` may be NULL. */
 struct contents *contents_load(const struct origin *origin, const char *debug_path);
+void contents_empty(struct contents *contents);
 void contents_destroy(struct contents *contents);
 
 struct contents *contents_builder_finish(struct contents_builder *builder);

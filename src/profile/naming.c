@@ -277,11 +277,15 @@ static void take_file(struct naming *naming, struct object *object, struct load 
 {
 	struct contents *old = object->contents;
 
-	if (old && !old->problem && load->contents->problem)
+	if (old && !old->problem && load->contents->problem) {
+		old->emptied = false; /* the names so far stay, and new places get addresses */
 		return;
+	}
 	object->contents = TAKE(load->contents);
 	object->naming.lacks_lines = false;
 	load->contents = old;
+	if (old && old->emptied && !load->download)
+		return;
 	if (old) {
 		for (size_t i = 0; i < naming->objects->all.count; i++) {
 			struct object *other = objects_at(naming->objects, i);
@@ -379,7 +383,7 @@ static void finish(struct job *job)
 		naming->jobs--;
 	}
 	if (load->kind == LOAD_FILE)
-		take_file(naming, object, load);
+		take_file(naming, object_named_by(object), load);
 	else if (load->kind == LOAD_KERNEL)
 		take_kernel(naming, load);
 	else if (load->kind == LOAD_JIT)
@@ -444,12 +448,13 @@ static bool wait_for_lines(struct naming *naming, struct object *object)
 static void advance_file(struct naming *naming, struct object *object)
 {
 	struct object *named = object_named_by(object);
+	bool loaded = named->contents && !named->contents->emptied;
 
-	if (named->contents && !wait_for_lines(naming, object))
+	if (loaded && !wait_for_lines(naming, object))
 		name_waiting(naming, object, SIZE_MAX, NULL);
-	if (object->naming.busy)
+	if (object->naming.busy || (!loaded && !object->naming.waiting.count))
 		return;
-	if (!named->contents || (object->naming.retry && named->contents->problem))
+	if (!loaded || (object->naming.retry && named->contents->problem))
 		submit(naming, load_create(LOAD_FILE, object));
 	else if (naming->config.debuginfod && named->contents->stripped &&
 		 !named->naming.asked_server && *named->path == '/') {

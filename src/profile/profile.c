@@ -2,6 +2,7 @@
 
 /* How much later than its timestamp a sample may still be found in a ring. */
 #define SAMPLE_GRACE SECOND
+#define EMPTYING_PERIOD (10 * SECOND)
 
 struct cut {
 	struct profile *profile;
@@ -111,8 +112,15 @@ bool profile_publish(struct profile *profile)
 	tasks_publish(&profile->tasks);
 	vec_foreach(slice, &profile->unpublished)
 		history_add(&profile->history, *slice);
-	if (profile->unpublished.count)
+	if (profile->unpublished.count) {
+		uint64_t now = vec_last(&profile->unpublished)->end;
+
 		history_tidy(&profile->history, &profile->tasks);
+		if (now >= profile->next_emptying) {
+			objects_empty_unused(&profile->tasks.objects, now);
+			profile->next_emptying = now + EMPTYING_PERIOD;
+		}
+	}
 	profile->unpublished.count = 0;
 	return loaded;
 }

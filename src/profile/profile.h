@@ -38,6 +38,7 @@ struct profile {
 	struct table table;
 	slice_vec unpublished;
 	bool look_again;
+	uint64_t next_emptying;
 
 	pthread_mutex_t lock;
 	struct history history;

@@ -320,6 +320,23 @@ void objects_sweep(struct objects *objects, uint64_t now,
 	objects->all.count = kept;
 }
 
+void objects_empty_unused(struct objects *objects, uint64_t now)
+{
+	vec_foreach(known, &objects->all) {
+		struct object *object = (*known)->object;
+
+		if (object->twin && (object->prepared || object->mapped.count))
+			object->twin->mapped.last_time = now;
+	}
+	vec_foreach(known, &objects->all) {
+		struct object *object = (*known)->object;
+
+		if (object->contents && !object->prepared && !object->mapped.count &&
+		    now > object->mapped.last_time + REMEMBER_FILE)
+			contents_empty(object->contents);
+	}
+}
+
 struct object *objects_find_twin(const struct objects *objects, const struct object *object)
 {
 	if (object->kind != OBJECT_FILE || !object->contents->build_id || object->contents->problem)
@@ -329,6 +346,7 @@ struct object *objects_find_twin(const struct objects *objects, const struct obj
 
 		if (other != object && other->kind == OBJECT_FILE && other->contents &&
 		    other->contents->build_id && !other->contents->problem &&
+		    !other->contents->emptied &&
 		    other->origin->id.size == object->origin->id.size &&
 		    strcmp(other->contents->build_id, object->contents->build_id) == 0 &&
 		    strcmp(other->name, object->name) == 0)

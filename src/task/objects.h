@@ -39,6 +39,9 @@ void objects_prepare(struct objects *objects, struct object *object, const struc
 void objects_sweep(struct objects *objects, uint64_t now,
 		   void (*leaving)(struct object *object, void *context), void *context);
 
+/* Needs the profile's lock. Frees the symbols of files that only history still refers to. */
+void objects_empty_unused(struct objects *objects, uint64_t now);
+
 /* Another loaded file with the same name, size and build id, or NULL. */
 struct object *objects_find_twin(const struct objects *objects, const struct object *object);
 /* The index is below `all.count`. */

@@ -102,6 +102,8 @@ static bool covers_cgroup(const struct target *target, const struct cgroup *cgro
 
 bool target_covers(const struct target *target, const struct task *task)
 {
+	if (target->launched && task->tid == target->launched && !task->since)
+		return false;
 	return (!target_is_service(target) || task->process->member ||
 		int_vec_has(&target->tids, task->tid)) &&
 	       (!target->has_uid || task->process->facts.uid == target->uid) &&

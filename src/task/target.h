@@ -15,6 +15,7 @@ struct target {
 	bool has_uid;
 	uid_t uid;
 	bool no_inherit;
+	pid_t launched; /* among `pids`; until its exec it is only a copy of symtop */
 };
 
 void target_deinit(struct target *target);
