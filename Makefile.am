@@ -149,6 +149,8 @@ libsymtop_a_SOURCES = \
 	src/output/report.h \
 	src/output/session.c \
 	src/output/session.h \
+	src/output/shorten.c \
+	src/output/shorten.h \
 	src/ui/annotate_view.c \
 	src/ui/app.c \
 	src/ui/app.h \

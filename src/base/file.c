@@ -120,8 +120,9 @@ bool file_inspect(int fd, struct file_info *info)
 	}
 	*info = (struct file_info){
 		.id = { makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino,
-			status.stx_size, nanoseconds_of(status.stx_mtime) },
-		.changed = nanoseconds_of(status.stx_ctime),
+			status.stx_size, nanoseconds_of(status.stx_mtime),
+			nanoseconds_of(status.stx_ctime) },
+		.links = status.stx_nlink,
 		.owner = status.stx_uid,
 		.group = status.stx_gid,
 	};
@@ -131,5 +132,5 @@ bool file_inspect(int fd, struct file_info *info)
 bool file_id_equal(const struct file_id *a, const struct file_id *b)
 {
 	return a->device == b->device && a->inode == b->inode && a->size == b->size &&
-	       a->modified == b->modified;
+	       a->modified == b->modified && a->changed == b->changed;
 }

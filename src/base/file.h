@@ -13,12 +13,12 @@
 /* What tells one file, and one version of its contents, from another. */
 struct file_id {
 	uint64_t device, inode, size;
-	int64_t modified;
+	int64_t modified, changed;
 };
 
 struct file_info {
 	struct file_id id;
-	int64_t changed;
+	unsigned links;
 	uid_t owner;
 	gid_t group;
 };

@@ -17,27 +17,50 @@ static void wait_until_finished(struct run *run)
 	}
 }
 
-static struct error *explain_none(const char *symbol, const row_vec *rows)
+static char *list_names(const row_vec *rows)
 {
-	AUTO_FREE char *names = xstrdup("");
-	size_t listed = 0;
+	char *names = xstrdup("");
 
-	/* First those whose names hold the text, or else the hottest. */
-	for (int pass = 0; pass < 2 && !listed; pass++) {
-		vec_foreach(row, rows) {
-			const char *name =
-				(*row)->function ? function_shown_name((*row)->function) : NULL;
+	for (size_t i = 0; i < MIN(rows->count, SUGGESTIONS); i++)
+		REPLACE(names, xasprintf("%s%s%s", names, i ? ", " : "",
+					 function_shown_name(rows->items[i]->function)));
+	return names;
+}
 
-			if (name && listed < SUGGESTIONS && (pass || strcasestr(name, symbol)))
-				REPLACE(names,
-					xasprintf("%s%s %s", names, listed++ ? "," : "", name));
-		}
+/* Keeps the rows of that very name, or else the only one whose name holds it. */
+static struct error *choose_rows(row_vec *rows, const char *symbol)
+{
+	row_vec named = { 0 }, exact = { 0 }, alike = { 0 };
+	struct error *error = NULL;
+
+	vec_foreach(row, rows) {
+		if (!(*row)->function)
+			continue;
+		vec_push(&named, *row);
+		if (function_is_called((*row)->function, symbol))
+			vec_push(&exact, *row);
+		if (strcasestr(function_shown_name((*row)->function), symbol))
+			vec_push(&alike, *row);
 	}
-	if (!listed)
-		return error_create(
+
+	const row_vec *chosen = exact.count ? &exact : &alike;
+	AUTO_FREE char *names = list_names(alike.count ? &alike : &named);
+
+	if (!named.count)
+		error = error_create(
 			"there were no samples at all; sample for longer, or a busier target");
-	return error_create("no samples in a function named '%s'; some that have any:%s", symbol,
-			    names);
+	else if (!chosen->count)
+		error = error_create("no samples in a function named '%s'; the hottest are %s",
+				     symbol, names);
+	else if (!exact.count && alike.count > 1)
+		error = error_create(
+			"several functions have '%s' in their names; give one, such as %s", symbol,
+			names);
+	vec_splice(rows, 0, rows->count, chosen->items, error ? 0 : chosen->count);
+	vec_deinit(&named);
+	vec_deinit(&exact);
+	vec_deinit(&alike);
+	return error;
 }
 
 /* Needs the lock. Annotates every sampled function of that name, the hottest first. */
@@ -53,18 +76,16 @@ static struct error *find_functions(struct run *run, annotation_vec *annotations
 	tally_update(&tally, profile, &profile->history.slices, &query);
 	tally_sort(&tally, &rows);
 	rows_prepare_names(rows.items, rows.count);
+
+	struct error *error = choose_rows(&rows, symbol);
+
 	vec_foreach(row, &rows) {
 		struct subject subject;
 
-		if (!(*row)->function || !function_is_called((*row)->function, symbol))
-			continue;
 		subject_from_function(&subject, (*row)->function);
 		vec_push(annotations, annotation_create(profile, &subject, &tally.slices,
 							&profile->history.slices, &query));
 	}
-
-	struct error *error = annotations->count ? NULL : explain_none(symbol, &rows);
-
 	vec_deinit(&rows);
 	tally_deinit(&tally, profile);
 	return error;

@@ -91,6 +91,10 @@ static struct error *take_positional(struct options *options, const char *word)
 		options->symbol = word;
 		return NULL;
 	}
+	if (options->command == COMMAND_ANNOTATE)
+		return error_usage(
+			"unexpected '%s'; annotate takes one function, and a command after --",
+			word);
 	return error_usage("unexpected '%s'; to launch a program, put -- before it: symtop -- %s",
 			   word, word);
 }
@@ -156,9 +160,12 @@ static struct error *complete(struct options *options)
 		return error_usage("-F and -c both set the rate; give only one");
 	if (style->hide_kernel && style->hide_user)
 		return error_usage("-K and -U together hide everything; give only one");
-	if (annotating && (!options->symbol || !(options->duration || options->launch)))
-		return error_usage("annotate needs a function, and --duration or a command: "
-				   "symtop annotate SYMBOL --duration 5");
+	if (annotating && !options->symbol)
+		return error_usage(
+			"annotate needs a function: symtop annotate SYMBOL --duration 5");
+	if (annotating && !options->duration && !options->launch)
+		return error_usage("annotate needs to know how long to sample: give --duration, or "
+				   "-- COMMAND");
 	if (!options->rate.period && !options->rate.frequency)
 		options->rate.frequency = DEFAULT_FREQUENCY;
 	if (options->zero)

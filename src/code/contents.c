@@ -22,9 +22,9 @@ static bool covers_most_text(const struct contents_builder *builder, const struc
 static void add_symbols(struct contents_builder *builder, const struct elf_file *file,
 			const struct origin *origin)
 {
-	bool full = elf_symbols_add(builder, file, SHT_SYMTAB);
-
 	/* `strip -x` leaves a table of exported functions only. */
+	bool full = elf_symbols_add(builder, file, SHT_SYMTAB) == SYMBOLS_ALL;
+
 	if (!full || !covers_most_text(builder, file)) {
 		AUTO_ELF_FILE struct elf_file *debug =
 			debug_file_find(file, origin, builder->contents->debug_path);
@@ -119,7 +119,9 @@ char *contents_symbol_name(const struct contents *contents, const struct symbol 
 	if (!raw)
 		return NULL;
 
-	char *name = xstrndup(raw, NAME_LIMIT);
+	/* glibc's prefix for its own calls to a function. */
+	char *name =
+		xstrndup(raw + (text_starts_with(raw, "__GI_") ? strlen("__GI_") : 0), NAME_LIMIT);
 
 	if (*name != '@' && !text_ends_with(name, "@plt") && !text_ends_with(name, "@got") &&
 	    !text_ends_with(name, "@stub") &&

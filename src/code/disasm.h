@@ -25,6 +25,7 @@ struct instruction {
 	uint8_t flow;
 	bool direct; /* control goes to `target`; otherwise `target` is data */
 	bool invalid;
+	bool slow; /* a division, a locked access or the like */
 };
 
 struct disassembler {
@@ -32,7 +33,7 @@ struct disassembler {
 	 */
 	void (*decode)(struct disassembler *self, const uint8_t *bytes, size_t size,
 		       uint64_t address, struct instruction *instruction);
-	/* Leaves out a direct target, for the caller to name. */
+	/* A tab comes before the operands. A direct target is left out, for the caller to name. */
 	void (*format)(struct disassembler *self, const uint8_t *bytes, size_t size,
 		       uint64_t address, enum syntax syntax,
 		       char text[static INSTRUCTION_TEXT_SIZE]);

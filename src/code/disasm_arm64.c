@@ -93,6 +93,7 @@ static void decode(struct disassembler *self, const uint8_t *bytes, size_t size,
 
 	*instruction =
 		(struct instruction){ .length = (uint8_t)MIN(size, WORD), .invalid = code.failed };
+	instruction->slow = (word & 0x7fe0f800) == 0x1ac00800; /* udiv, sdiv */
 	decode_flow(word, address, instruction);
 	decode_data(CONTAINER_OF(self, struct arm64, base), word, address, instruction);
 }
@@ -108,13 +109,13 @@ static void format(struct disassembler *self, const uint8_t *bytes, size_t size,
 	(void)syntax;
 	decode_flow(word, address, &instruction);
 	if (!capstone.cs_disasm_iter(arm64->handle, &bytes, &size, &address, arm64->scratch)) {
-		snprintf(text, INSTRUCTION_TEXT_SIZE, ".inst 0x%08x", word);
+		snprintf(text, INSTRUCTION_TEXT_SIZE, ".inst\t0x%08x", word);
 		return;
 	}
 	snprintf(text, INSTRUCTION_TEXT_SIZE, "%s%s%s", arm64->scratch->mnemonic,
-		 *arm64->scratch->op_str ? " " : "", arm64->scratch->op_str);
+		 *arm64->scratch->op_str ? "\t" : "", arm64->scratch->op_str);
 
-	char *last = strrchr(text, ' ');
+	char *last = strchr(text, ' ') ? strrchr(text, ' ') : strchr(text, '\t');
 
 	if (instruction.direct && last)
 		*last = '\0';

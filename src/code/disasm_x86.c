@@ -2,6 +2,8 @@
 
 #include <Zydis/Zydis.h>
 
+#define MNEMONIC_SIZE 32
+
 struct x86 {
 	struct disassembler base;
 	ZydisDecoder decoder;
@@ -24,6 +26,14 @@ static enum flow flow_of(const ZydisDecodedInstruction *decoded)
 	}
 }
 
+static bool is_slow(const ZydisDecodedInstruction *decoded)
+{
+	const char *name = ZydisMnemonicGetString(decoded->mnemonic);
+
+	return decoded->attributes & (ZYDIS_ATTRIB_HAS_LOCK | ZYDIS_ATTRIB_HAS_REP) ||
+	       strstr(name, "div") || strstr(name, "sqrt") || strstr(name, "fence");
+}
+
 static void decode(struct disassembler *self, const uint8_t *bytes, size_t size, uint64_t address,
 		   struct instruction *instruction)
 {
@@ -39,11 +49,64 @@ static void decode(struct disassembler *self, const uint8_t *bytes, size_t size,
 		.length = decoded.length,
 		.flow = (uint8_t)flow_of(&decoded),
 		.direct = decoded.raw.imm[0].is_relative,
+		.slow = is_slow(&decoded),
 	};
 	if (decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE)
 		instruction->target = address + decoded.length +
 				      (uint64_t)(instruction->direct ? decoded.raw.imm[0].value.s
 								     : decoded.raw.disp.value);
+}
+
+/* Zydis has Intel's first name for each condition; compilers, objdump and perf use these. */
+static void respell_condition(char *mnemonic)
+{
+	static const char *const stems[] = { "j", "set", "cmov" };
+	static const char *const conditions[][2] = {
+		{ "z", "e" },	{ "nz", "ne" }, { "nbe", "a" },
+		{ "nb", "ae" }, { "nle", "g" }, { "nl", "ge" }
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(stems); i++) {
+		size_t length = strlen(stems[i]);
+
+		for (size_t j = 0;
+		     j < ARRAY_SIZE(conditions) && !strncmp(mnemonic, stems[i], length); j++)
+			if (strcmp(mnemonic + length, conditions[j][0]) == 0)
+				strcpy(mnemonic + length, conditions[j][1]);
+	}
+}
+
+static char size_letter(unsigned bits)
+{
+	return *(bits == 8 ? "b" : bits == 16 ? "w" : bits == 32 ? "l" : "q");
+}
+
+static void respell_for_att(char mnemonic[static MNEMONIC_SIZE],
+			    const ZydisDecodedInstruction *decoded,
+			    const ZydisDecodedOperand *operands)
+{
+	static const char *const widenings[][2] = { { "cbw", "cbtw" },	{ "cwde", "cwtl" },
+						    { "cdqe", "cltq" }, { "cwd", "cwtd" },
+						    { "cdq", "cltd" },	{ "cqo", "cqto" } };
+	bool has_register = false;
+	unsigned memory_bits = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(widenings); i++)
+		if (strcmp(mnemonic, widenings[i][0]) == 0)
+			strcpy(mnemonic, widenings[i][1]);
+	for (int i = 0; i < decoded->operand_count_visible; i++) {
+		has_register |= operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER;
+		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+			memory_bits = operands[i].size;
+	}
+	if (strncmp(mnemonic, "movzx", 5) == 0 || strncmp(mnemonic, "movsx", 5) == 0)
+		sprintf(mnemonic + 4, "%c%c", size_letter(operands[1].size),
+			size_letter(operands[0].size));
+	else if (!has_register && memory_bits && memory_bits <= 64 &&
+		 flow_of(decoded) == FLOW_NEXT && decoded->meta.isa_ext == ZYDIS_ISA_EXT_BASE &&
+		 decoded->meta.category != ZYDIS_CATEGORY_SETCC &&
+		 decoded->meta.category != ZYDIS_CATEGORY_PREFETCH)
+		sprintf(mnemonic + strlen(mnemonic), "%c", size_letter(memory_bits));
 }
 
 static void format(struct disassembler *self, const uint8_t *bytes, size_t size, uint64_t address,
@@ -52,26 +115,34 @@ static void format(struct disassembler *self, const uint8_t *bytes, size_t size,
 	const struct x86 *x86 = CONTAINER_OF(self, struct x86, base);
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction decoded;
+	char whole[INSTRUCTION_TEXT_SIZE - MNEMONIC_SIZE - 4], mnemonic[MNEMONIC_SIZE];
 
 	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&x86->decoder, bytes, size, &decoded, operands)) ||
-	    ZYAN_FAILED(ZydisFormatterFormatInstruction(
-		    &x86->formatters[syntax], &decoded, operands, decoded.operand_count_visible,
-		    text, INSTRUCTION_TEXT_SIZE - 1, address, NULL))) {
-		snprintf(text, INSTRUCTION_TEXT_SIZE, ".byte 0x%02x", bytes[0]);
+	    ZYAN_FAILED(ZydisFormatterFormatInstruction(&x86->formatters[syntax], &decoded,
+							operands, decoded.operand_count_visible,
+							whole, sizeof(whole), address, NULL))) {
+		snprintf(text, INSTRUCTION_TEXT_SIZE, ".byte\t0x%02x", bytes[0]);
 		return;
 	}
+	snprintf(mnemonic, MNEMONIC_SIZE - 2, "%s", ZydisMnemonicGetString(decoded.mnemonic));
 
+	/* Zydis's text is prefixes, its own spelling of the mnemonic, and operands. */
+	const char *found = strstr(whole, mnemonic), *name = found ? found : whole;
+	const char *rest = strchrnul(name, ' ');
 	enum flow flow = flow_of(&decoded);
-	char *operand = strrchr(text, ' ');
 
-	if (operand && decoded.raw.imm[0].is_relative) {
-		*operand = '\0';
-	} else if (operand && syntax == SYNTAX_ATT && (flow == FLOW_JUMP || flow == FLOW_CALL) &&
-		   !strchr(text, '*')) {
-		/* Zydis leaves out the star that marks an indirect target. */
-		memmove(operand + 2, operand + 1, strlen(operand));
-		operand[1] = '*';
-	}
+	rest += *rest == ' ';
+	if (decoded.raw.imm[0].is_relative || decoded.mnemonic == ZYDIS_MNEMONIC_NOP)
+		rest = "";
+	respell_condition(mnemonic);
+	if (syntax == SYNTAX_ATT && decoded.mnemonic != ZYDIS_MNEMONIC_NOP)
+		respell_for_att(mnemonic, &decoded, operands);
+
+	bool starred = syntax == SYNTAX_ATT && (flow == FLOW_JUMP || flow == FLOW_CALL) && *rest &&
+		       *rest != '*';
+
+	snprintf(text, INSTRUCTION_TEXT_SIZE, "%.*s%s%s%s%s", (int)(name - whole), whole, mnemonic,
+		 *rest ? "\t" : "", starred ? "*" : "", rest);
 }
 
 static void destroy(struct disassembler *self)

@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <pthread.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 static void start_libelf(void)
@@ -10,13 +11,24 @@ static void start_libelf(void)
 	elf_version(EV_CURRENT);
 }
 
-/* libelf reads these tables whole, and a sparse file can claim any size for them. */
+/* libelf reads sections whole. They may all claim the same bytes, or a sparse file's. */
 static bool has_modest_tables(const struct elf_file *file)
 {
-	for (struct elf_section section = { 0 }; elf_file_next_section(file, &section);)
-		if (section.header.sh_size > ELF_TABLE_LIMIT &&
-		    section.header.sh_type != SHT_PROGBITS && section.header.sh_type != SHT_NOBITS)
+	uint64_t all = 0, tables = 0;
+	struct file_info info;
+
+	if (!file_inspect(file->fd, &info))
+		return false;
+	for (struct elf_section section = { 0 }; elf_file_next_section(file, &section);) {
+		uint64_t size = section.header.sh_type == SHT_NOBITS ? 0 : section.header.sh_size;
+
+		all += MIN(size, info.id.size);
+		if (section.header.sh_type != SHT_PROGBITS ||
+		    strstr(elf_section_name(file, &section), "plt"))
+			tables += MIN(size, info.id.size);
+		if (all / 2 > info.id.size || tables > ELF_TABLE_LIMIT)
 			return false;
+	}
 	return true;
 }
 
@@ -32,10 +44,12 @@ struct elf_file *elf_file_create(int fd)
 
 	file->fd = fd;
 	file->elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (!file->elf || !gelf_getehdr(file->elf, &file->header) || !has_modest_tables(file))
+	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
 		return NULL;
 	elf_getshdrstrndx(file->elf, &file->section_names);
-	return TAKE(file);
+	if (elf_file_section_at(file, file->section_names).header.sh_size > ELF_TABLE_LIMIT)
+		return NULL;
+	return has_modest_tables(file) ? TAKE(file) : NULL;
 }
 
 void elf_file_destroy(struct elf_file *file)

@@ -22,6 +22,12 @@ static bool is_marker(const char *name)
 	return !name[0] || name[0] == '$' || (name[0] == '.' && name[1] == 'L');
 }
 
+/* They are named like any other linker's instead. */
+static bool is_molds_stub(const char *name)
+{
+	return memmem(name, strnlen(name, 256), "$plt", strlen("$plt"));
+}
+
 /* Hand-written assembly often has no size. It runs to the next symbol, or its section's end. */
 static uint64_t unsized_extent(const struct elf_file *file, const GElf_Sym *symbol)
 {
@@ -48,6 +54,8 @@ static void add_symbol(struct contents_builder *builder, const struct elf_file *
 	}
 	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
 		return;
+	if (is_molds_stub(builder->contents->names.items + name))
+		return;
 	if (file->header.e_machine == EM_ARM)
 		candidate.symbol.start &= ~UINT64_C(1); /* the Thumb bit */
 	if (!symbol->st_size || type == STT_NOTYPE) {
@@ -64,7 +72,8 @@ static void add_symbol(struct contents_builder *builder, const struct elf_file *
 	vec_push(&builder->functions, candidate);
 }
 
-bool elf_symbols_add(struct contents_builder *builder, const struct elf_file *file, uint32_t type)
+enum symbols_found elf_symbols_add(struct contents_builder *builder, const struct elf_file *file,
+				   uint32_t type)
 {
 	struct elf_section table = elf_file_section_typed(file, type);
 	struct elf_section strings = elf_file_section_at(file, table.header.sh_link);
@@ -73,17 +82,23 @@ bool elf_symbols_add(struct contents_builder *builder, const struct elf_file *fi
 		data ? read_strings(&builder->contents->names, file, &strings) : SYMBOL_NAMELESS;
 	size_t before = builder->functions.count;
 	bool has_locals = false; /* they come before all the others */
+	/* A program that is all assembly may have only labels; without unwind entries, trust them.
+	 */
+	bool complete = type == SHT_SYMTAB && !elf_file_section_named(file, ".eh_frame").scn &&
+			!elf_file_section_typed(file, SHT_DYNSYM).scn;
 	GElf_Sym symbol;
 
 	for (int i = 1; base != SYMBOL_NAMELESS && gelf_getsym(data, i, &symbol); i++) {
 		if (!symbol.st_name || symbol.st_name >= strings.header.sh_size ||
 		    symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS)
 			continue;
-		has_locals |= GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
-		add_symbol(builder, file, &symbol, base + symbol.st_name,
-			   type == SHT_SYMTAB && has_locals);
+		has_locals |=
+			type == SHT_SYMTAB && symbol.st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC);
+		add_symbol(builder, file, &symbol, base + symbol.st_name, complete || has_locals);
 	}
-	return builder->functions.count > before;
+	if (builder->functions.count == before)
+		return SYMBOLS_NONE;
+	return complete || has_locals ? SYMBOLS_ALL : SYMBOLS_EXPORTED;
 }
 
 /* Where the function goes if it is one x86 jump, perhaps after an endbr; otherwise 0. */

@@ -3,8 +3,15 @@
 
 #include "code/contents.h"
 
-/* The table of that type, SHT_SYMTAB or SHT_DYNSYM. Returns whether it names any function. */
-bool elf_symbols_add(struct contents_builder *builder, const struct elf_file *file, uint32_t type);
+enum symbols_found {
+	SYMBOLS_NONE,
+	SYMBOLS_EXPORTED,
+	SYMBOLS_ALL
+};
+
+/* The table of that type, SHT_SYMTAB or SHT_DYNSYM. Returns which functions it names. */
+enum symbols_found elf_symbols_add(struct contents_builder *builder, const struct elf_file *file,
+				   uint32_t type);
 
 /* A nameless symbol for each entry in .eh_frame. */
 void unwind_symbols_add(struct contents_builder *builder, const struct elf_file *file);

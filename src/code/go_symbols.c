@@ -15,11 +15,14 @@ enum {
 static bool read_header(struct cursor table, uint64_t words[WORD_COUNT])
 {
 	uint32_t magic = cursor_u32(&table);
-	uint32_t word_size = cursor_u32(&table) >> 24;
+	uint16_t padding = cursor_u16(&table);
+	unsigned word_size = cursor_u16(&table) >> 8;
 
+	if ((magic != GO_1_18 && magic != GO_1_20) || padding || (word_size != 4 && word_size != 8))
+		return false;
 	for (int i = 0; i < WORD_COUNT; i++)
 		words[i] = word_size == 8 ? cursor_u64(&table) : cursor_u32(&table);
-	return !table.failed && (magic == GO_1_18 || magic == GO_1_20) &&
+	return !table.failed && words[FUNCTION_COUNT] &&
 	       words[FUNCTION_COUNT] < cursor_left(&table) / 8;
 }
 
@@ -34,17 +37,52 @@ static uint64_t find_text(const struct elf_file *file, uint64_t stated, uint64_t
 	return text.sh_size - size < 16 ? text.sh_addr : 0;
 }
 
+/* The value that the loader will put at an address, or 0. */
+static uint64_t relocated_value(const struct elf_file *file, uint64_t address)
+{
+	struct elf_section section = elf_file_section_named(file, ".rela.dyn");
+	Elf_Data *data = elf_section_data(&section);
+	GElf_Rela relocation;
+
+	for (int i = 0; data && gelf_getrela(data, i, &relocation); i++)
+		if (relocation.r_offset == address)
+			return (uint64_t)relocation.r_addend;
+	return 0;
+}
+
+/* With C code in a position-independent program, the table has no section of its own. */
+static bool find_table(const struct elf_file *file, struct cursor *table,
+		       uint64_t words[WORD_COUNT])
+{
+	static const char *const names[] = { ".gopclntab", ".data.rel.ro.gopclntab",
+					     ".data.rel.ro" };
+	struct elf_section section = { 0 };
+
+	if (!elf_file_section_named(file, ".go.buildinfo").scn)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(names) && !section.scn; i++)
+		section = elf_file_section_named(file, names[i]);
+
+	struct cursor whole = elf_section_cursor(&section);
+
+	for (uint64_t at = 0; at < cursor_left(&whole); at += 8) {
+		*table = cursor_at(whole, at);
+		if (!read_header(*table, words))
+			continue;
+		if (!words[TEXT_START])
+			words[TEXT_START] = relocated_value(file, section.header.sh_addr + at + 8 +
+									  (uint64_t)8 * TEXT_START);
+		return true;
+	}
+	return false;
+}
+
 bool go_symbols_add(struct contents_builder *builder, const struct elf_file *file)
 {
-	struct elf_section section = elf_file_section_named(file, ".gopclntab");
 	uint64_t words[WORD_COUNT];
+	struct cursor table;
 
-	if (!section.scn)
-		section = elf_file_section_named(file, ".data.rel.ro.gopclntab");
-
-	struct cursor table = elf_section_cursor(&section);
-
-	if (!read_header(table, words))
+	if (!find_table(file, &table, words))
 		return false;
 
 	/* Pairs of a function's offset in the text and its record's offset, then the text's end. */

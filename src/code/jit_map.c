@@ -50,6 +50,43 @@ void jit_map_destroy(struct jit_map *map)
 	free(map);
 }
 
+static struct jit_symbol *make_symbol(struct jit_symbol ranges, const char *name)
+{
+	size_t length = strnlen(name, NAME_LIMIT);
+	struct jit_symbol *symbol = xcalloc(1, sizeof(*symbol) + length + 1);
+
+	*symbol = ranges;
+	memcpy(symbol->name, name, length);
+	return symbol;
+}
+
+/* Returns the symbol that is in the way, or NULL. */
+static struct jit_symbol *try_insert(struct jit_map *map, struct jit_symbol *symbol)
+{
+	struct jit_symbol *found =
+		*(void **)alloc_check(tsearch(symbol, &map->tree, compare_ranges));
+
+	map->count += found == symbol;
+	return found == symbol ? NULL : found;
+}
+
+static void insert(struct jit_map *map, struct jit_symbol *symbol)
+{
+	for (struct jit_symbol *old; (old = try_insert(map, symbol));) {
+		if (old->start < symbol->start && old->end > symbol->end) {
+			struct jit_symbol *rest = make_symbol(*old, old->name);
+
+			rest->start = symbol->end;
+			old->end = symbol->start;
+			try_insert(map, rest);
+			continue;
+		}
+		tdelete(old, &map->tree, compare_ranges);
+		free(old);
+		map->count--;
+	}
+}
+
 static void add_line(struct jit_map *map, char *line)
 {
 	/* Some editors start a file with a byte order mark. */
@@ -60,20 +97,7 @@ static void add_line(struct jit_map *map, char *line)
 	    !parse_hex_field(&name, &size) || !*name || !strchr(" \t", name[-1]) ||
 	    start + size <= start)
 		return;
-
-	size_t length = strnlen(name, NAME_LIMIT);
-	struct jit_symbol *symbol = xcalloc(1, sizeof(*symbol) + length + 1), *old;
-
-	symbol->start = start;
-	symbol->end = start + size;
-	memcpy(symbol->name, name, length);
-	while ((old = *(void **)alloc_check(tsearch(symbol, &map->tree, compare_ranges))) !=
-	       symbol) {
-		tdelete(old, &map->tree, compare_ranges);
-		free(old);
-		map->count--;
-	}
-	map->count++;
+	insert(map, make_symbol((struct jit_symbol){ start, start + size, start, size }, name));
 }
 
 /* Reads whole lines from `consumed` on. With `skipping`, the first is only the end of one. */
@@ -159,32 +183,50 @@ bool jit_map_read(struct jit_map *map, int fd)
 	return true;
 }
 
+static int find_map(const struct origin *origin, pid_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
+	return file_find(origin->access.root, path, O_NOFOLLOW);
+}
+
+static const char *check_owner(const struct origin *origin, int found, struct file_info *info)
+{
+	if (!file_inspect(found, info))
+		return "is not a regular file";
+	if (info->owner != origin->uid && info->owner != 0)
+		return "belongs to another user";
+	/* A hard link to one of root's files must not show its lines to anyone. */
+	return info->links > 1 ? "has another name as well" : NULL;
+}
+
 bool jit_map_refresh(struct jit_map *map, const struct origin *origin)
 {
-	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", origin->inner_pid);
-	AUTO_CLOSE int found = file_find(origin->access.root, path, O_NOFOLLOW);
+	AUTO_CLOSE int own = find_map(origin, origin->inner_pid);
+	AUTO_CLOSE int parents =
+		own < 0 && origin->forked_from ? find_map(origin, origin->forked_from) : -1;
+	/* A process's start is known to a tick, and a file's time to another. */
+	const int64_t slack = 20 * MILLISECOND;
+	const char *problem = NULL;
 	struct file_info info;
 
+	if (own >= 0 && !(problem = check_owner(origin, own, &info)) &&
+	    info.id.modified < origin->started - slack)
+		problem = "was left by an earlier process";
 	if (map->count || !map->id.inode)
-		map->problem = NULL;
-	if (found < 0)
+		map->problem = problem;
+	/* A fork has its parent's code, which that map describes only if it has not changed since.
+	 */
+	if (problem || (own < 0 && (parents < 0 || check_owner(origin, parents, &info) ||
+				    info.id.modified > origin->started + slack)))
 		return false;
-	if (!file_inspect(found, &info))
-		map->problem = "is not a regular file";
-	else if (info.owner != origin->uid && info.owner != 0)
-		map->problem = "belongs to another user";
-	/* A process's start is known to a tick, and a file's time to another. */
-	else if (info.id.modified < origin->started - (int64_t)(20 * MILLISECOND))
-		map->problem = "was left by an earlier process";
-	else {
-		/* A hard link to a file of root's must not show its lines to anyone. */
-		AUTO_CLOSE int fd = file_open(&origin->access, path, O_NOFOLLOW);
 
-		if (fd >= 0)
-			return jit_map_read(map, fd);
-		map->problem = "may not be read";
-	}
-	return false;
+	AUTO_CLOSE int fd = file_open_found(own >= 0 ? own : parents);
+
+	if (fd < 0)
+		map->problem = "may not be read; run symtop with sudo";
+	return fd >= 0 && jit_map_read(map, fd);
 }
 
 const char *jit_map_problem(const struct jit_map *map)
@@ -199,8 +241,8 @@ bool jit_map_is_empty(const struct jit_map *map)
 
 const struct jit_symbol *jit_map_find(const struct jit_map *map, uint64_t address)
 {
-	void **node =
-		tfind(&(struct jit_symbol){ address, address + 1 }, &map->tree, compare_ranges);
+	void **node = tfind(&(struct jit_symbol){ .start = address, .end = address + 1 },
+			    &map->tree, compare_ranges);
 
 	return node ? *node : NULL;
 }

@@ -1,13 +1,15 @@
 /*
  * The names that a JIT compiler writes to /tmp/perf-PID.map, a line "START SIZE name" for each
- * function. A later line replaces every earlier one that it overlaps. One thread at a time.
+ * function. A later line replaces every earlier one that it overlaps, unless it lies inside one.
+ * One thread at a time.
  */
 #pragma once
 
 #include "code/origin.h"
 
 struct jit_symbol {
-	uint64_t start, end;
+	uint64_t start, end; /* the part of the function that no later one lies in */
+	uint64_t function_start, function_size;
 	char name[];
 };
 

@@ -47,10 +47,11 @@ struct object {
 		struct jit_map *map;
 		pid_t inner_pid; /* in the name of the map's file */
 		struct lines *lines;
-		bool lacks_lines;
+		bool has_map, lacks_lines;
 		bool busy; /* a job is under way */
 		bool queued, asked_server;
-		bool retry;    /* its file is within reach again */
+		bool retry; /* its file, or a debug file, may have come within reach */
+		uint64_t next_search;
 		char *outcome; /* of the latest search for debug information, if it failed */
 	} naming;
 

@@ -1,12 +1,41 @@
 #include "code/origin.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
-struct origin *origin_create(const char *path)
+#include "base/hash.h"
+
+/* Linkers put the build id in the first page. */
+#define HEAD_SIZE 4096
+
+static struct file_head read_head(int found)
+{
+	static const char gnu_note[] = "\3\0\0\0GNU", go_note[] = "\4\0\0\0Go\0";
+	uint64_t page[HEAD_SIZE / sizeof(uint64_t)] = { 0 };
+	AUTO_CLOSE int fd = file_open_found(found);
+	struct file_head head = { 0 };
+
+	if (fd < 0 || pread(fd, page, sizeof(page), 0) < 0)
+		return head;
+	for (size_t i = 0; i < ARRAY_SIZE(page); i++)
+		head.hash = hash_mix(head.hash + 1, page[i]);
+	head.is_elf = memcmp(page, ELFMAG, SELFMAG) == 0;
+	head.has_build_id = memmem(page, sizeof(page), gnu_note, sizeof(gnu_note)) ||
+			    memmem(page, sizeof(page), go_note, sizeof(go_note));
+	return head;
+}
+
+struct origin *origin_create(const char *path, int found)
 {
 	struct origin *origin = NEW(struct origin);
+	struct file_info info;
 
+	if (found >= 0 && file_inspect(found, &info)) {
+		origin->id = info.id;
+		origin->head = read_head(found);
+	}
 	origin->path = xstrdup(path);
 	origin->file = origin->mounts = -1;
 	origin->access = FILE_ACCESS_OWN;
@@ -46,7 +75,15 @@ bool origin_is_unchanged(const struct origin *origin, int fd)
 {
 	struct file_info info;
 
-	return file_inspect(fd, &info) && file_id_equal(&info.id, &origin->id);
+	if (!file_inspect(fd, &info) || info.id.device != origin->id.device ||
+	    info.id.inode != origin->id.inode || info.id.size != origin->id.size)
+		return false;
+	if (file_id_equal(&info.id, &origin->id))
+		return true;
+	/* A rename or a touch changes times and no bytes; `cp -p` can change bytes and one time
+	 * only. */
+	return read_head(fd).hash == origin->head.hash &&
+	       (origin->head.has_build_id || info.id.modified == origin->id.modified);
 }
 
 int origin_open(const struct origin *origin)

@@ -10,6 +10,10 @@
 struct origin {
 	char *path;
 	struct file_id id;
+	struct file_head {
+		uint64_t hash; /* of the first page; 0 if it could not be read */
+		bool is_elf, has_build_id;
+	} head;
 	int file; /* found, not opened; -1 if the file is out of reach */
 	struct file_access access;
 	int mounts; /* with a root of its own: its mount namespace, without which that root is empty
@@ -17,11 +21,13 @@ struct origin {
 
 	/* The process. */
 	pid_t pid, inner_pid; /* in our pid namespace and in its own */
+	pid_t forked_from;    /* its parent's inner pid, if it is a copy of that process; else 0 */
 	uid_t uid;
 	int64_t started; /* calendar time */
 };
 
-struct origin *origin_create(const char *path);
+/* Notes what the file is now, unless `found` is -1. It does not keep the descriptor. */
+struct origin *origin_create(const char *path, int found);
 struct origin *origin_copy(const struct origin *origin);
 void origin_destroy(struct origin *origin);
 /* Closes its descriptors. The file can then be opened only if it is still at its path. */

@@ -152,5 +152,9 @@ struct error *place_open_debug(const struct place *place, struct elf_file **foun
 		return error_create("the file has been deleted or replaced");
 	*found = elf_file_has_dwarf(file) ? TAKE(file)
 					  : debug_file_find(file, place->origin, place->debug_path);
-	return *found ? NULL : error_create("build with -g, or install the debug package");
+	if (*found)
+		return NULL;
+	return error_create(place->origin->path[0] == '['
+				    ? "install the kernel's debug package"
+				    : "build with -g, or install the debug package");
 }

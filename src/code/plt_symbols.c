@@ -7,11 +7,14 @@
 #include "base/hash.h"
 #include "base/text.h"
 
+#define NAMES_LIMIT (32u << 20)
+
 struct slots {
 	struct contents_builder *builder;
 	const struct elf_file *file;
 	struct hash names;	/* by the slot's address: an offset in the pool */
 	struct hash resolvers;	/* by a function's address: its candidate; made on first use */
+	size_t pool_limit;	/* many slots can share one long name */
 	uint64_t table_address; /* what %ebx holds in an i386 stub */
 };
 
@@ -81,13 +84,15 @@ static void read_slots(struct slots *slots, const struct elf_section *relocation
 		else if (is_slot(machine, type) &&
 			 gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
 			name = elf_strptr(file->elf, table.header.sh_link, symbol.st_name);
+		if (slots->builder->contents->names.count >= slots->pool_limit)
+			return;
 		if (!name || !*name)
 			continue;
 
 		uint32_t offset =
 			name_pool_add_suffixed(&slots->builder->contents->names, name, "@got");
 
-		if (offset == SYMBOL_NAMELESS)
+		if (offset >= slots->pool_limit)
 			return;
 		hash_set_index(&slots->names, relocation.r_offset, offset);
 		symbol_candidates_add(&slots->builder->data, relocation.r_offset,
@@ -103,6 +108,10 @@ static uint64_t x86_stub_slot(const struct slots *slots, struct cursor code, uin
 
 	if ((cursor_u32(&ahead) & 0xfeffffff) == 0xfa1e0ff3)
 		code = ahead;
+
+	ahead = code;
+	if (cursor_u16(&ahead) == 0xbb41) /* mold's mov $index, %r11d */
+		code = cursor_at(ahead, sizeof(uint32_t));
 
 	uint8_t opcode = cursor_u8(&code);
 
@@ -156,7 +165,7 @@ static void add_stubs(struct slots *slots, const struct elf_section *section)
 					: x86_stub_slot(slots, cursor_at(code, at), address);
 		size_t name = hash_get_index(&slots->names, slot);
 
-		if (!slot)
+		if (!slot || pool->count >= slots->pool_limit)
 			continue;
 		if (functions->count > first) {
 			struct symbol *previous = &vec_last(functions).symbol;
@@ -173,7 +182,10 @@ static void add_stubs(struct slots *slots, const struct elf_section *section)
 
 void plt_symbols_add(struct contents_builder *builder, const struct elf_file *file)
 {
-	struct slots slots = { .builder = builder, .file = file };
+	struct slots slots = { .builder = builder,
+			       .file = file,
+			       .pool_limit = MIN(builder->contents->names.count + NAMES_LIMIT,
+						 SYMBOL_NAMELESS) };
 	struct elf_section table = elf_file_section_named(file, ".got.plt");
 	unsigned machine = file->header.e_machine;
 

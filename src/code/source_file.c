@@ -86,8 +86,7 @@ static bool try_directory(struct source_file *file, const char *rule, const char
 void source_file_init(struct source_file *file, const char *path, const struct file_access *access,
 		      const string_vec *directories)
 {
-	*file = (struct source_file){ .path = text_clean(path),
-				      .problem = "is not here; give its place with --source-dir" };
+	*file = (struct source_file){ .path = text_clean(path), .problem = "is not here" };
 	vec_foreach(rule, directories)
 		if (try_directory(file, *rule, path))
 			return;

@@ -36,6 +36,22 @@ void symbol_candidates_add(symbol_candidates *candidates, uint64_t start, uint64
 		vec_push(candidates, { .symbol = { start, (uint32_t)size, name } });
 }
 
+/* glibc's old names, and functions that merely have the same code as one that runs far more. */
+static bool is_misleading(const char *name, size_t length)
+{
+	static const char *const names[] = { "bcmp",	"index",   "rindex",
+					     "strtoq",	"strtouq", "wcstoq",
+					     "wcstouq", "drem",	   "dremf",
+					     "dreml",	"gamma",   "gammaf",
+					     "gammal",	"cfree",   "pthread_spin_init" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (names[i][0] == name[0] && strlen(names[i]) == length &&
+		    !memcmp(names[i], name, length))
+			return true;
+	return false;
+}
+
 /* The lower, the likelier that a programmer knows the function by this name. */
 static uint64_t obscurity(const struct symbol_candidate *candidate, const name_pool *pool)
 {
@@ -52,8 +68,10 @@ static uint64_t obscurity(const struct symbol_candidate *candidate, const name_p
 
 	while (underscores < 7 && name[underscores] == '_')
 		underscores++;
+	if (version)
+		length = (size_t)(version - name);
 	return (uint64_t)label << 24 | underscores << 20 | (uint64_t)!candidate->exported << 19 |
-	       (uint64_t)superseded << 18 | (version ? (size_t)(version - name) : length);
+	       (uint64_t)superseded << 18 | (uint64_t)is_misleading(name, length) << 17 | length;
 }
 
 bool symbol_is_better_known(const struct symbol_candidate *candidate,

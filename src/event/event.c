@@ -168,6 +168,11 @@ struct error *event_parse(const char *text, struct event *event)
 		return error_usage("an event's name is at most %d characters long",
 				   EVENT_NAME_SIZE - 1);
 
+	if (strpbrk(name, "{}/"))
+		return error_usage("'%s': perf's {groups} and pmu/terms/ are not supported; give "
+				   "events by name",
+				   name);
+
 	const char *modifiers = cut_modifiers(name);
 
 	*event = (struct event){ .attr.size = sizeof(event->attr) };

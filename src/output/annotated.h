@@ -36,6 +36,7 @@ struct annotated {
 	const struct annotation *annotation;
 	enum annotate_mode mode; /* ANNOTATE_PLAIN if the one asked for needs lines that it lacks */
 	enum syntax syntax;
+	int width;     /* that long names are shortened for; 0 for none */
 	size_t marked; /* an instruction whose jump is drawn whole, or NO_INSTRUCTION */
 	VEC(struct annotated_row) rows;
 };

@@ -20,6 +20,11 @@ static void add(struct annotated *annotated, enum row_kind kind, size_t index, s
 	vec_push(&annotated->rows, { kind, (uint32_t)index, 0, instruction });
 }
 
+static bool has_text(const struct annotation *annotation, size_t line)
+{
+	return annotation->debug->sources.items[annotation->lines.items[line].position.file].text;
+}
+
 static void lay_out_instructions(struct annotated *annotated)
 {
 	const struct annotation *annotation = annotated->annotation;
@@ -39,42 +44,39 @@ static void lay_out_instructions(struct annotated *annotated)
 			line = annotation->line_of[i];
 			if (new_call && call != NO_INLINE)
 				add(annotated, ROW_CHAIN, call, i);
-			if (new_line)
+			/* Without its text, an inlined line's place goes at the end of the chain.
+			 */
+			if (new_line &&
+			    (call == NO_INLINE || !new_call || has_text(annotation, line)))
 				add(annotated, ROW_SOURCE_ABOVE, line, i);
 		}
 		add(annotated, ROW_INSTRUCTION, i, i);
 	}
 }
 
-static void lay_out_file(struct annotated *annotated, size_t first)
-{
-	const struct annotation *annotation = annotated->annotation;
-	uint32_t file = annotation->lines.items[first].position.file, last = 0;
-
-	add(annotated, ROW_FILE, file, NO_INSTRUCTION);
-	for (size_t i = first;
-	     i < annotation->lines.count && annotation->lines.items[i].position.file == file; i++) {
-		const struct annotated_line *line = &annotation->lines.items[i];
-		bool near = annotation->debug->sources.items[file].text &&
-			    line->position.line - last <= QUIET_LINES + 1;
-
-		if (last && !near && line->position.line > last + 1)
-			add(annotated, ROW_GAP, 0, NO_INSTRUCTION);
-		while (last && near && ++last < line->position.line)
-			vec_push(&annotated->rows, { ROW_QUIET_LINE, file, last, NO_INSTRUCTION });
-		add(annotated, ROW_LINE, i, line->first_instruction);
-		last = line->position.line;
-	}
-}
-
+/* Of a file that is missing, only the lines with samples are worth a row. */
 static void lay_out_source(struct annotated *annotated)
 {
 	const struct annotation *annotation = annotated->annotation;
-	const struct annotated_line *lines = annotation->lines.items;
+	struct source_position last = { 0 };
 
-	for (size_t i = 0; i < annotation->lines.count; i++)
-		if (!i || lines[i].position.file != lines[i - 1].position.file)
-			lay_out_file(annotated, i);
+	for (size_t i = 0; i < annotation->lines.count; i++) {
+		struct source_position next = annotation->lines.items[i].position;
+		bool whole = has_text(annotation, i);
+
+		if (!whole && !annotation->heats.items[0].lines[i].total.samples)
+			continue;
+		if (!last.line || next.file != last.file)
+			add(annotated, ROW_FILE, next.file, NO_INSTRUCTION);
+		else if (whole && next.line - last.line > QUIET_LINES + 1)
+			add(annotated, ROW_GAP, 0, NO_INSTRUCTION);
+		else
+			while (whole && ++last.line < next.line)
+				vec_push(&annotated->rows,
+					 { ROW_QUIET_LINE, next.file, last.line, NO_INSTRUCTION });
+		add(annotated, ROW_LINE, i, annotation->lines.items[i].first_instruction);
+		last = next;
+	}
 }
 
 static int compare_inlines(const void *left, const void *right, void *heat)
@@ -119,7 +121,13 @@ void annotated_lay_out(struct annotated *annotated, enum annotate_mode mode)
 
 bool annotated_moves(const struct annotated *annotated)
 {
-	return annotated->annotation->code_problem || annotated->mode == ANNOTATE_INLINED;
+	const struct annotation *annotation = annotated->annotation;
+
+	if (annotated->mode == ANNOTATE_SOURCE)
+		vec_foreach(file, &annotation->debug->sources)
+			if (!file->text)
+				return true;
+	return annotation->code_problem || annotated->mode == ANNOTATE_INLINED;
 }
 
 void annotated_deinit(struct annotated *annotated)
@@ -166,8 +174,11 @@ struct weight heat_of_loop(const struct heat *heat, const struct loop *loop)
 bool annotation_is_suspect(const struct annotation *annotation, size_t index)
 {
 	const struct heat *heat = &annotation->heats.items[0];
+	const struct instruction *instructions = annotation->listing.instructions.items;
 
+	/* On some CPUs, an instruction that is slow enough gets its own samples. */
 	return !heat->precise && index + 1 < annotation->listing.instructions.count &&
+	       !instructions[index + 1].slow &&
 	       listing_predecessor(&annotation->listing, index + 1) == index &&
 	       heat_share(heat, heat->instructions[index + 1]) >= SUSPECT_SHARE &&
 	       heat->instructions[index + 1].period > heat->instructions[index].period;
@@ -189,11 +200,10 @@ static void note_sources(const struct annotation *annotation, string_vec *notes)
 		vec_push(notes,
 			 xasprintf("%s is newer than the program, so its lines may have moved",
 				   text_base_name(newer->path)));
-	if (missing_count > 1)
-		vec_push(notes, xasprintf("No source for %zu files: %s %s", missing_count,
-					  missing->path, missing->problem));
-	else if (missing)
-		vec_push(notes, xasprintf("No source: %s %s", missing->path, missing->problem));
+	if (missing)
+		vec_push(notes, xasprintf("No source%s (see --source-dir): %s %s",
+					  missing_count > 1 ? " for some files" : "", missing->path,
+					  missing->problem));
 }
 
 void annotated_notes(const struct annotated *annotated, enum annotate_mode wanted,

@@ -4,9 +4,11 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "output/shorten.h"
 
 #define SHARE_WIDTH 7
 #define MNEMONIC_WIDTH 7
+#define CHAIN_NAME_WIDTH 30
 
 static const char *event_name(const struct annotation *annotation, const struct heat *heat)
 {
@@ -142,6 +144,14 @@ static void put_margin(const struct annotated *annotated, size_t index, bool abo
 	line_put(line, ROLE_PLAIN, " ");
 }
 
+static char *fit_name(const struct annotated *annotated, const struct line *line, const char *name,
+		      int spare)
+{
+	int room = annotated->width - text_width(line_text(line)) - spare;
+
+	return annotated->width ? name_shorten(name, room, true) : xstrdup(name);
+}
+
 void annotated_format_instruction(const struct annotated *annotated, size_t index,
 				  struct line *line)
 {
@@ -155,7 +165,7 @@ void annotated_format_instruction(const struct annotated *annotated, size_t inde
 
 	listing_format(&annotation->listing, index, annotated->syntax, text);
 
-	const char *mnemonic = strsep(&operands, " ");
+	const char *mnemonic = strsep(&operands, "\t");
 
 	line_add(line,
 		 instruction->invalid ? ROLE_WARNING
@@ -164,6 +174,8 @@ void annotated_format_instruction(const struct annotated *annotated, size_t inde
 		 "%-*s", operands || instruction->direct ? MNEMONIC_WIDTH : 0, mnemonic);
 	if (operands)
 		line_add(line, ROLE_PLAIN, " %s", operands);
+	if (name)
+		REPLACE(name, fit_name(annotated, line, name, 4));
 	if (local)
 		line_add(line, ROLE_ACCENT, " %" PRIx64,
 			 instruction->target - annotation->listing.start);
@@ -189,18 +201,45 @@ static void put_position(const struct annotation *annotation, struct source_posi
 			 position.line);
 }
 
-/* From the innermost call outwards, so that a narrow screen keeps what matters most. */
-static void put_chain(const struct annotation *annotation, uint32_t call, struct line *line)
+/* The user's own line, then the calls inwards. Where room is short, those in between give way. */
+static void put_chain(const struct annotated *annotated, const struct annotated_row *row,
+		      struct line *line)
 {
+	const struct annotation *annotation = annotated->annotation;
 	const struct inlined_call *calls = annotation->debug->table.calls.items;
+	struct source_position own = annotation->debug->table.positions[row->instruction];
+	AUTO_LINE struct line tail = { 0 };
+	string_vec names = { 0 }; /* innermost first */
+	uint32_t outermost = row->index;
 
-	line_put(line, ROLE_DIM, "inlined ");
-	for (; call != NO_INLINE; call = calls[call].parent) {
-		line_put(line, ROLE_JIT, calls[call].name);
-		line_put(line, ROLE_ARROW, " ← ");
-		put_position(annotation, calls[call].site, line);
-		line_put(line, ROLE_DIM, calls[call].parent == NO_INLINE ? "" : " in ");
+	for (uint32_t call = row->index; call != NO_INLINE; call = calls[call].parent) {
+		vec_push(&names,
+			 name_shorten(calls[call].name,
+				      annotated->width ? CHAIN_NAME_WIDTH : 2 * CHAIN_NAME_WIDTH,
+				      true));
+		outermost = call;
 	}
+	put_position(annotation, calls[outermost].site, line);
+	line_put(line, ROLE_DIM, " inlines ");
+	if (!annotation->debug->sources.items[own.file].text) {
+		line_put(&tail, ROLE_DIM, " at ");
+		put_position(annotation, own, &tail);
+	}
+
+	int room = annotated->width - text_width(line_text(line)) - text_width(line_text(&tail));
+	size_t shown = 0; /* of the inner ones */
+
+	for (room -= text_width(vec_last(&names)) + 4; shown + 1 < names.count; shown++)
+		if ((room -= text_width(names.items[shown]) + 3) < 0 && shown && annotated->width)
+			break;
+	line_put(line, ROLE_JIT, vec_last(&names));
+	line_put(line, ROLE_ARROW, shown + 1 < names.count ? " › …" : "");
+	while (shown--) {
+		line_put(line, ROLE_ARROW, " › ");
+		line_put(line, ROLE_JIT, names.items[shown]);
+	}
+	line_append(line, &tail);
+	string_vec_deinit(&names);
 }
 
 static void put_source_above(const struct annotation *annotation, uint32_t index, struct line *line)
@@ -239,7 +278,7 @@ static void put_listing_row(const struct annotated *annotated, const struct anno
 		line_add(line, share ? ROLE_WARNING : ROLE_DIM, "loop to %x: %.1f%%",
 			 listing->instructions.items[loop->last].offset, share);
 	} else if (row->kind == ROW_CHAIN) {
-		put_chain(annotation, row->index, line);
+		put_chain(annotated, row, line);
 	} else {
 		put_source_above(annotation, row->index, line);
 	}
@@ -247,8 +286,9 @@ static void put_listing_row(const struct annotated *annotated, const struct anno
 
 static void put_total(const struct heat *heat, struct cost cost, struct line *line)
 {
-	if (cost.total.samples > cost.self.samples)
-		line_add(line, ROLE_ACCENT, " %6.1f%%", heat_share(heat, cost.total));
+	if (cost.total.samples)
+		line_add(line, cost.total.samples > cost.self.samples ? ROLE_ACCENT : ROLE_DIM,
+			 " %6.1f%%", heat_share(heat, cost.total));
 	else
 		line_put_cell(line, ROLE_PLAIN, "", SHARE_WIDTH + 1);
 }
@@ -295,11 +335,24 @@ static void put_file(const struct annotation *annotation, const struct source_fi
 		line_put(line, ROLE_DIM, " (not available)");
 }
 
+static void put_inline(const struct annotated *annotated, uint32_t index, struct line *line)
+{
+	const struct annotation *annotation = annotated->annotation;
+	const struct heat *heat = &annotation->heats.items[0];
+	const char *remark = index ? "" : " (its own code)";
+
+	put_total(heat, heat->inlines[index], line);
+
+	AUTO_FREE char *name = fit_name(annotated, line, annotation->inlines.items[index].name,
+					2 + (int)strlen(remark));
+
+	line_add(line, index ? ROLE_PLAIN : ROLE_STRONG, "  %s%s", name, remark);
+}
+
 void annotated_format_row(const struct annotated *annotated, size_t index, struct line *line)
 {
 	const struct annotation *annotation = annotated->annotation;
 	const struct annotated_row *row = &annotated->rows.items[index];
-	const struct heat *heat = &annotation->heats.items[0];
 
 	put_shares(annotated, index, line);
 	switch (row->kind) {
@@ -314,10 +367,7 @@ void annotated_format_row(const struct annotated *annotated, size_t index, struc
 		line_add(line, ROLE_ARROW, "%*s⋮", SHARE_WIDTH + 7, "");
 		break;
 	case ROW_INLINE:
-		put_total(heat, heat->inlines[row->index], line);
-		line_add(line, row->index ? ROLE_PLAIN : ROLE_STRONG, "  %s%s",
-			 annotation->inlines.items[row->index].name,
-			 row->index ? "" : " (its own code)");
+		put_inline(annotated, row->index, line);
 		break;
 	case ROW_OFFSET:
 		line_add(line, ROLE_PLAIN, "%*x", offset_width(annotation) + 1, row->index);

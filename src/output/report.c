@@ -164,6 +164,8 @@ void report_print_summary(const struct session *session, const struct tally *tal
 	fprintf(out, "# %s, %s, %s, %.2f s: %" PRIu64 " samples, %" PRIu64 " lost",
 		event->event.name, rate, session->target, clock_seconds(tally->totals.duration),
 		tally->samples, tally->totals.lost);
+	if (tally->hidden && !tally->query.zoom.fields)
+		fprintf(out, ", %" PRIu64 " hidden", tally->hidden);
 	if (tally->totals.throttles)
 		fprintf(out, ", throttled %" PRIu64 " times", tally->totals.throttles);
 	fputc('\n', out);

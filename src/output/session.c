@@ -24,15 +24,28 @@ static void note_unattached(string_vec *notes, size_t count, const char *remedy)
 				   count == 1 ? "" : "s", count == 1 ? "is" : "are", remedy));
 }
 
+char *session_fallback(const struct session *session, unsigned event)
+{
+	const char *reason = event == 0 ? monitor_fallback(session->monitor) : NULL;
+
+	return reason ? xasprintf("cpu-clock stands in for cycles: %s", reason) : NULL;
+}
+
 void session_notes(const struct session *session, unsigned event, string_vec *notes)
 {
+	char *fallback = session_fallback(session, event);
+
+	if (fallback)
+		vec_push(notes, fallback);
+	session_limits(session, event, notes);
+}
+
+void session_limits(const struct session *session, unsigned event, string_vec *notes)
+{
 	const struct profile_event *sampled = &session->profile->events.items[event];
-	const char *fallback = monitor_fallback(session->monitor);
 	const char *limit = machine_limit(session->machine);
 	struct unattached unattached = monitor_status(session->monitor)->unattached;
 
-	if (fallback && event == 0)
-		vec_push(notes, xasprintf("cpu-clock stands in for cycles: %s", fallback));
 	if (limit)
 		vec_push(notes, xasprintf("%s; for all: %s", limit, MACHINE_LIFT_LIMIT));
 	if (sampled->rate_lowered)

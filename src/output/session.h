@@ -39,7 +39,10 @@ struct session {
 /* A query for that event over all time, with the style's columns and filters. */
 struct query session_query(const struct session *session, unsigned event);
 
-/* Needs the profile's lock. Appends what the user should know about these figures. */
+/* Why this event is sampled and not cycles, or NULL. */
+char *session_fallback(const struct session *session, unsigned event);
+/* These need the profile's lock. They append what is not sampled, and that with the fallback. */
+void session_limits(const struct session *session, unsigned event, string_vec *notes);
 void session_notes(const struct session *session, unsigned event, string_vec *notes);
 
 /* Whether a row, counted from 0, is within -E and --percent-limit. */

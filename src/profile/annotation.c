@@ -304,6 +304,7 @@ static void count_heat(struct annotation *annotation, struct heat *heat, const s
 	query.zoom.fields |= FIELD(SYMBOL);
 	query.zoom.values[FIELD_SYMBOL] = annotation->subject.key;
 	query.fields = FIELD(OFFSET);
+	query.filters = NULL;
 	tally_update(&heat->tally, annotation->profile, slices, &query);
 	heat->precise =
 		event_needs_pmu(event) ? event->attr.precise_ip > 1 : !event_is_clock(event);

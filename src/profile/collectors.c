@@ -43,7 +43,9 @@ static void drain(struct collector *collector, struct feed *feed)
 	const uint64_t since = feed->since;
 	const bool has_cgroup = locator->profile->tasks.cgroups.ids_usable;
 	struct ring ring = *feed->ring; /* its neighbours in memory are other collectors' */
-	struct sample sample = { .cpu = (uint16_t)ring.cpu, .event = feed->event };
+	struct sample sample = { .pid = !feed->idle,
+				 .cpu = (uint16_t)ring.cpu,
+				 .event = feed->event };
 	const struct perf_event_header *record;
 	struct locate_cache *cache = &collector->cache;
 	uint64_t period = 0;
@@ -52,7 +54,9 @@ static void drain(struct collector *collector, struct feed *feed)
 	     ring_advance(&ring, record)) {
 		if (record->type != PERF_RECORD_SAMPLE) {
 			feed->lost += record_lost_count(record);
-			feed->throttles += record->type == PERF_RECORD_THROTTLE;
+			/* With its tick stopped, an idle CPU is throttled at any rate, and nothing
+			 * is missed. */
+			feed->throttles += record->type == PERF_RECORD_THROTTLE && sample.pid != 0;
 			continue;
 		}
 		/* Another CPU wrote these lines, and the hardware's prefetcher stops at each page.
@@ -71,6 +75,7 @@ static void drain(struct collector *collector, struct feed *feed)
 			vec_push(&collector->deferred, sample);
 	}
 	locate_flush(locator, cache);
+	feed->idle = sample.pid == 0;
 	feed->period += period;
 	feed->was_full |= ring_may_have_dropped(&ring, LARGEST_SAMPLE);
 	ring_end(&ring);

@@ -15,6 +15,7 @@ struct feed {
 	uint64_t since; /* samples from before this belong to no slice */
 	uint64_t period, lost, throttles;
 	bool was_full;
+	bool idle; /* the latest sample was the idle task's */
 };
 
 typedef VEC(struct sample) sample_vec;

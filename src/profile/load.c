@@ -1,5 +1,6 @@
 #include "profile/load.h"
 
+#include "code/debug_file.h"
 #include "code/jit_map.h"
 #include "code/kernel.h"
 
@@ -29,6 +30,15 @@ static void save_code(struct load *load)
 	}
 }
 
+static bool has_debug_file(const struct place *place)
+{
+	AUTO_ELF_FILE struct elf_file *file = elf_file_create(origin_open(place->origin));
+	AUTO_ELF_FILE struct elf_file *debug =
+		file ? debug_file_find(file, place->origin, NULL) : NULL;
+
+	return debug && elf_file_section_typed(debug, SHT_SYMTAB).scn;
+}
+
 static void run(struct job *job)
 {
 	struct load *load = CONTAINER_OF(job, struct load, job);
@@ -40,7 +50,8 @@ static void run(struct job *job)
 		REPLACE(load->place.debug_path, downloaded);
 	switch (load->kind) {
 	case LOAD_FILE:
-		load->contents = contents_load(load->place.origin, load->place.debug_path);
+		if (!load->only_with_debug_file || has_debug_file(&load->place))
+			load->contents = contents_load(load->place.origin, load->place.debug_path);
 		break;
 	case LOAD_KERNEL:
 		if (!load->has_modules || load->modules != kernel_modules_fingerprint())

@@ -30,7 +30,8 @@ struct load {
 	struct place place; /* for the kernel, its `debug_path` is vmlinux */
 	char *download;	    /* a build id to ask debuginfod for first */
 	struct download_progress progress;
-	bool has_modules; /* the kernel is loaded again only if `modules` has changed */
+	bool only_with_debug_file; /* a file is loaded again only if it has gained one */
+	bool has_modules;	   /* the kernel is loaded again only if `modules` has changed */
 	uint64_t modules;
 	struct jit_map *map;
 	VEC(struct saved_code) code;

@@ -95,10 +95,19 @@ static void cut(struct monitor *monitor, uint64_t end)
 
 	live_collect(&monitor->live, end);
 	tasks_check_exits(&profile->tasks, clock_now());
-	monitor->exited = target_has_exited(monitor->config.target, &profile->tasks);
+	/* Changes are applied up to the present, which may be later than this slice. */
+	monitor->exited = target_has_exited(monitor->config.target, &profile->tasks) &&
+			  profile->tasks.watched_exit <= end;
 	live_make_slices(&monitor->live, monitor->slice_start, end, &slices);
-	/* The window ends with the newest slice, so it stays on a target that has gone. */
-	if (!profile_cut(profile, &slices) && had_exited && monitor->exited &&
+
+	/* Time without a target is no time: CPU% and the window stay as they were at its exit. */
+	uint64_t last = monitor->exited
+				? CLAMP(profile->tasks.watched_exit, monitor->slice_start, end)
+				: end;
+
+	vec_foreach(slice, &slices)
+		(*slice)->totals.duration = last - monitor->slice_start;
+	if (!profile_cut(profile, &slices) && last == monitor->slice_start &&
 	    monitor->config.interactive)
 		profile_uncut(profile, slices.count);
 	vec_deinit(&slices);
@@ -205,7 +214,10 @@ static uint64_t work(struct monitor *monitor, bool rings_filling)
 		cut_up_to(monitor, now);
 		monitor->next_collect = now + COLLECT_PERIOD;
 	} else if (is_sampling(monitor) && (rings_filling || now >= monitor->next_collect)) {
+		size_t queued = monitor->profile.naming.queue.count;
+
 		live_collect(&monitor->live, now);
+		monitor->must_publish |= monitor->profile.naming.queue.count > queued;
 		monitor->next_collect = now + COLLECT_PERIOD;
 	}
 	if (is_sampling(monitor) && now >= monitor->next_rescan) {

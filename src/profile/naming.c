@@ -1,5 +1,6 @@
 #include "profile/naming.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "code/jit_map.h"
 #include "code/kernel.h"
@@ -7,6 +8,7 @@
 
 #define LOADER_THREADS 4
 #define DOWNLOADER_THREADS 2
+#define SEARCH_PERIOD (5 * SECOND)
 
 void naming_init(struct naming *naming, struct objects *objects, int bell,
 		 const struct naming_config *config)
@@ -47,8 +49,22 @@ static void enqueue(struct naming *naming, struct object *object)
 	vec_push(&naming->queue, object_hold(object));
 }
 
-void naming_note_sampled(struct naming *naming, struct object *object)
+void naming_note_prepared(struct naming *naming, struct object *object)
 {
+	if (object->kind == OBJECT_FILE)
+		enqueue(naming, object);
+}
+
+void naming_note_sampled(struct naming *naming, const struct location *location, uint64_t now)
+{
+	struct object *object = location->object;
+
+	/* The user may have followed the advice to install a debug package. */
+	if (location->function && !location->function->name && now >= object->naming.next_search &&
+	    object->kind == OBJECT_FILE) {
+		object->naming.retry |= object->naming.next_search > 0;
+		object->naming.next_search = now + SEARCH_PERIOD;
+	}
 	if (object->naming.waiting.count || object->naming.retry)
 		enqueue(naming, object);
 }
@@ -140,8 +156,8 @@ static struct function *find_in_jit(struct object *object, uint64_t address)
 		object->naming.map ? jit_map_find(object->naming.map, address) : NULL;
 
 	if (symbol)
-		return function_get(object, symbol->name, symbol->start,
-				    symbol->end - symbol->start, symbol->start);
+		return function_get(object, symbol->name, symbol->function_start,
+				    symbol->function_size, symbol->function_start);
 
 	struct function *function = only_address(object, 0, 0);
 
@@ -277,6 +293,8 @@ static void take_file(struct naming *naming, struct object *object, struct load 
 {
 	struct contents *old = object->contents;
 
+	if (!load->contents)
+		return;
 	if (old && !old->problem && load->contents->problem) {
 		old->emptied = false; /* the names so far stay, and new places get addresses */
 		return;
@@ -299,7 +317,7 @@ static void take_file(struct naming *naming, struct object *object, struct load 
 	/* Containers bring their own copies of one library; they share a table and their rows. */
 	struct object *twin = objects_find_twin(naming->objects, object);
 
-	if (twin && (!twin->contents->stripped || object->contents->stripped)) {
+	if (twin) {
 		object->twin = object_hold(twin);
 		load->contents = TAKE(object->contents);
 	}
@@ -326,6 +344,7 @@ static void take_jit(struct naming *naming, struct object *object, struct load *
 {
 	const char *problem = jit_map_problem(load->map);
 
+	object->naming.has_map = !jit_map_is_empty(load->map);
 	object->naming.map = TAKE(load->map);
 	object->naming.inner_pid = load->place.origin->inner_pid;
 	REPLACE(object->naming.outcome, problem ? xstrdup(problem) : NULL);
@@ -452,16 +471,23 @@ static void advance_file(struct naming *naming, struct object *object)
 
 	if (loaded && !wait_for_lines(naming, object))
 		name_waiting(naming, object, SIZE_MAX, NULL);
-	if (object->naming.busy || (!loaded && !object->naming.waiting.count))
+	if (object->naming.busy)
 		return;
-	if (!loaded || (object->naming.retry && named->contents->problem))
+
+	bool retry = TAKE_OR(object->naming.retry, false);
+
+	if (!loaded && (object->prepared || object->naming.waiting.count)) {
 		submit(naming, load_create(LOAD_FILE, object));
-	else if (naming->config.debuginfod && named->contents->stripped &&
-		 !named->naming.asked_server && *named->path == '/') {
+	} else if (loaded && retry && (named->contents->problem || named->contents->stripped)) {
+		struct load *load = load_create(LOAD_FILE, object);
+
+		load->only_with_debug_file = !named->contents->problem;
+		submit(naming, load);
+	} else if (loaded && naming->config.debuginfod && named->contents->stripped &&
+		   !named->naming.asked_server && *named->path == '/') {
 		named->naming.asked_server = true;
 		error_destroy(naming_download(naming, named));
 	}
-	object->naming.retry = false;
 }
 
 static void advance_kernel(struct naming *naming, struct object *kernel)

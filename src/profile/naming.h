@@ -37,8 +37,10 @@ void naming_init(struct naming *naming, struct objects *objects, int bell,
 		 const struct naming_config *config);
 void naming_deinit(struct naming *naming);
 
-/* To be told of each object that is in a new slice. */
-void naming_note_sampled(struct naming *naming, struct object *object);
+/* To be told of a file's first sample, so that it is read while it is still what it was. */
+void naming_note_prepared(struct naming *naming, struct object *object);
+/* To be told of each location that is in a new slice. */
+void naming_note_sampled(struct naming *naming, const struct location *location, uint64_t now);
 void naming_note_unloaded(struct naming *naming, uint64_t address);
 /* For objects_sweep(): saves the code of the object's sampled functions. */
 void naming_note_leaving(struct object *object, void *naming);

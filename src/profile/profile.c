@@ -75,7 +75,7 @@ static void add_entry(const struct table_entry *counted, void *context)
 
 	vec_push(&slice->entries, entry);
 	entry.task->process->sampled_at = slice->end;
-	naming_note_sampled(&cut->profile->naming, counted->key.object);
+	naming_note_sampled(&cut->profile->naming, entry.location, slice->end);
 	cut->any = true;
 }
 

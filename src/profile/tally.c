@@ -2,6 +2,9 @@
 
 #include "base/text.h"
 
+/* Beyond this they are mostly of processes that have gone, and are forgotten. */
+#define MOST_VERDICTS 200000
+
 static unsigned with_implied(unsigned fields)
 {
 	if (fields & FIELD(OFFSET))
@@ -122,15 +125,6 @@ static bool allows_function(struct tally *tally, const string_vec *names, struct
 	return verdict;
 }
 
-static bool is_allowed(struct tally *tally, const struct entry *entry)
-{
-	const struct name_filter *names = tally->query.names;
-
-	return !names || (allows_comm(&names->comms, entry->task->name) &&
-			  allows_object(&names->objects, object_of(entry)) &&
-			  allows_function(tally, &names->symbols, entry->location->function));
-}
-
 static uint64_t key_of(const struct entry *entry, unsigned fields)
 {
 	uint64_t key = 0;
@@ -162,9 +156,38 @@ static struct row make_row(const struct entry *entry, unsigned fields, uint64_t 
 		.offset = fields & FIELD(OFFSET) ? entry->location->offset : 0,
 	};
 
+	if (fields & (FIELD(COMM) | FIELD(THREAD)))
+		memcpy(row.comm, entry->task->name, COMM_SIZE);
 	for_each_field(field, fields)
 		row.identity.values[field] = value_of(entry, field);
 	return row;
+}
+
+static bool passes(struct tally *tally, const struct row_filter *filter, const struct entry *entry)
+{
+	unsigned fields = with_implied(filter->fields);
+	uint64_t key = hash_mix(key_of(entry, fields), filter->version);
+	size_t verdict = hash_get_index(&tally->verdicts, key);
+
+	if (verdict == HASH_NO_INDEX) {
+		struct row row = make_row(entry, fields, key);
+
+		verdict = filter->accepts(filter, &row);
+		hash_set_index(&tally->verdicts, key, verdict);
+	}
+	return verdict;
+}
+
+static bool is_allowed(struct tally *tally, const struct entry *entry)
+{
+	const struct name_filter *names = tally->query.names;
+
+	for (const struct row_filter *filter = tally->query.filters; filter; filter = filter->next)
+		if (!passes(tally, filter, entry))
+			return false;
+	return !names || (allows_comm(&names->comms, entry->task->name) &&
+			  allows_object(&names->objects, object_of(entry)) &&
+			  allows_function(tally, &names->symbols, entry->location->function));
 }
 
 static void remove_row(struct tally *tally, size_t at)
@@ -209,7 +232,7 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 
 	struct row *row = &tally->rows.items[at];
 
-	if (sign == 1 && fields & (FIELD(COMM) | FIELD(THREAD)))
+	if (sign == 1 && fields & FIELD(THREAD))
 		memcpy(row->comm, entry->task->name, COMM_SIZE);
 	tally->samples += samples;
 	row->period += period;
@@ -255,9 +278,12 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 		  const struct query *wanted)
 {
 	struct query query = *wanted;
+	uint64_t filters_version = 0;
 	slice_vec window = { 0 };
 
 	query.fields = with_implied(query.fields);
+	for (const struct row_filter *filter = query.filters; filter; filter = filter->next)
+		filters_version = hash_mix(filters_version, filter->version);
 	vec_foreach(slice, slices) {
 		uint64_t middle = (*slice)->start + ((*slice)->end - (*slice)->start) / 2;
 
@@ -266,10 +292,12 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 	}
 	/* A slice can be taken away only if its entries still lead to the rows they went to. */
 	if (!groups_alike(&tally->query, &query) || tally->saw_loading ||
+	    tally->filters_version != filters_version || tally->verdicts.count > MOST_VERDICTS ||
 	    tally->renames != profile->naming.renames || !window.count || !tally->slices.count ||
 	    vec_last(&tally->slices)->end <= window.items[0]->start)
 		tally_deinit(tally, profile);
 	tally->query = query;
+	tally->filters_version = filters_version;
 	tally->renames = profile->naming.renames;
 	count_difference(tally, &window, &tally->slices, 1);
 	count_difference(tally, &tally->slices, &window, UINT64_MAX);

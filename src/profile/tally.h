@@ -35,6 +35,16 @@ struct name_filter {
 	string_vec comms, objects, symbols;
 };
 
+struct row;
+
+/* Judges samples by the row that they would be in if they were grouped by `fields`. */
+struct row_filter {
+	unsigned fields;
+	uint64_t version; /* differs whenever its verdicts may */
+	bool (*accepts)(const struct row_filter *filter, const struct row *row);
+	const struct row_filter *next;
+};
+
 struct query {
 	unsigned event;
 	uint64_t from, until; /* a slice belongs to the window if its middle does */
@@ -45,6 +55,7 @@ struct query {
 	bool hide_kernel, hide_user;
 	/* These only leave rows out, as in perf. */
 	const struct name_filter *names;
+	const struct row_filter *filters;
 };
 
 struct row {
@@ -79,7 +90,8 @@ struct tally {
 
 	slice_vec slices;
 	struct hash index;
-	struct hash verdicts; /* of the name filter, by function */
+	struct hash verdicts; /* of the filters, which stay as they were while slices are held */
+	uint64_t filters_version;
 	uint64_t renames;
 	bool saw_loading;
 };

@@ -403,8 +403,10 @@ static void learn_address(const struct tracker *tracker, const struct task *task
 	struct object *object = mapping->object ? mapping->object : get_jit(tracker, task);
 	struct mapper mapper = process_as_mapper(task->process, task->tid);
 
-	if (!object->prepared)
-		objects_prepare(&tracker->profile->tasks.objects, object, &mapper, range);
+	if (object->prepared)
+		return;
+	objects_prepare(&tracker->profile->tasks.objects, object, &mapper, range);
+	naming_note_prepared(&tracker->profile->naming, object);
 }
 
 void tracker_learn(const struct tracker *tracker, const struct sample *sample)

@@ -4,27 +4,28 @@
 
 #include "base/text.h"
 
-#define PYTHON_FLAG "run it with -X perf, or set PYTHONPERFSUPPORT=1"
+#define TO_NAME "To name JIT code, "
+#define PYTHON_FLAG "-X perf (or PYTHONPERFSUPPORT=1) names Python functions"
 
 /* A runtime is known by a file that it maps. PID stands for the process's id. */
 static const struct {
 	const char *pattern, *advice;
 } runtimes[] = {
-	{ "libjvm.so",
-	  "run: jcmd PID Compiler.perfmap (JDK 17 or later), and again as it compiles" },
-	{ "node", "start node with --perf-basic-prof" },
-	{ "nodejs", "start node with --perf-basic-prof" },
-	{ "libnode.so*", "start node with --perf-basic-prof" },
-	{ "deno", "start deno with --v8-flags=--perf-basic-prof" },
-	{ "chrom*", "start it with --no-sandbox --js-flags=--perf-basic-prof" },
-	{ "libcoreclr.so", "start it with DOTNET_PerfMapEnabled=1" },
-	{ "mono*", "start mono with --jitmap" },
-	{ "beam.smp", "start erl with +JPperf true" },
-	{ "*luajit*", "build LuaJIT with -DLUAJIT_USE_PERFTOOLS" },
-	{ "*ruby*", "start ruby with --yjit-perf (3.3 or later)" },
-	{ "opcache.so", "set opcache.jit_debug=0x10 in php.ini" },
-	{ "wasmtime", "start wasmtime with --profile=perfmap" },
-	{ "qemu-*", "start QEMU with -perfmap (8.0 or later)" },
+	{ "libjvm.so", TO_NAME "run: jcmd PID Compiler.perfmap (again as the JVM compiles)" },
+	{ "@(node|nodejs|libnode.so*)", TO_NAME "start node with --perf-basic-prof" },
+	{ "deno", TO_NAME "start deno with --v8-flags=--perf-basic-prof" },
+	{ "@(chrome|chromium)", TO_NAME "start it with --js-flags=--perf-basic-prof" },
+	{ "libcoreclr.so", TO_NAME "start it with DOTNET_PerfMapEnabled=1" },
+	{ "@(mono|mono-sgen)", TO_NAME "start mono with --jitmap" },
+	{ "beam.smp", TO_NAME "start erl with +JPperf true" },
+	{ "?(lib)luajit?(-*)", TO_NAME "build LuaJIT with -DLUAJIT_USE_PERFTOOLS" },
+	{ "?(lib)ruby?([-.0-9]*)", TO_NAME "start ruby with --yjit-perf (3.3 or later)" },
+	{ "opcache.so", TO_NAME "set opcache.jit_debug=0x10 in php.ini" },
+	{ "wasmtime", TO_NAME "start wasmtime with --profile=perfmap" },
+	{ "qemu-system-*", TO_NAME "start QEMU with -perfmap (8.0 or later)" },
+	{ "llvmjit.so",
+	  "A query that PostgreSQL has compiled; it writes no map, but jit=off avoids it" },
+	{ "libpcre*", "Perhaps a regular expression that PCRE has compiled; it writes no map" },
 };
 
 const char *advice_for_jit(const struct space *space)
@@ -32,7 +33,7 @@ const char *advice_for_jit(const struct space *space)
 	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
 		vec_foreach(mapping, &space->current)
 			if (mapping->object &&
-			    fnmatch(runtimes[i].pattern, mapping->object->name, 0) == 0)
+			    fnmatch(runtimes[i].pattern, mapping->object->name, FNM_EXTMATCH) == 0)
 				return runtimes[i].advice;
 	return NULL;
 }
@@ -45,13 +46,13 @@ static char *advise_on_jit(const struct object *object)
 	if (object->naming.outcome)
 		return xasprintf("JIT code: /tmp/perf-%d.map %s", inner_pid,
 				 object->naming.outcome);
-	if (!advice)
-		return xasprintf("To name JIT code, have the program write /tmp/perf-%d.map",
-				 inner_pid);
-	if (!pid)
-		return xasprintf("To name JIT code, %s", advice);
-	return xasprintf("To name JIT code, %.*s%s%s", (int)(pid - advice), advice, object->path,
-			 pid + strlen("PID"));
+	if (pid)
+		return xasprintf("%.*s%s%s", (int)(pid - advice), advice, object->path,
+				 pid + strlen("PID"));
+	if (object->naming.has_map)
+		return xasprintf("JIT code that /tmp/perf-%d.map does not list", inner_pid);
+	return advice ? xstrdup(advice)
+		      : xasprintf(TO_NAME "have the program write /tmp/perf-%d.map", inner_pid);
 }
 
 static char *advise_on_python(const struct object *object, const struct function *function)
@@ -63,11 +64,9 @@ static char *advise_on_python(const struct object *object, const struct function
 	    !text_starts_with(function->name, "PyEval_EvalFrame"))
 		return NULL;
 	if (sscanf(name, "python%d.%d", &major, &minor) != 2)
-		return xstrdup(
-			"Python's interpreter. From 3.12, to name Python frames: " PYTHON_FLAG);
+		return xstrdup("Python's interpreter; from 3.12, " PYTHON_FLAG);
 	if (major > 3 || (major == 3 && minor >= 12))
-		return xasprintf("Python %d.%d's interpreter. To name Python frames, " PYTHON_FLAG,
-				 major, minor);
+		return xasprintf("Python %d.%d; " PYTHON_FLAG, major, minor);
 	return xasprintf(
 		"Python %d.%d cannot name its frames for a profiler; use 3.12 or later, or "
 		"py-spy",

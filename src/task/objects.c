@@ -100,13 +100,11 @@ static struct object *unreachable(struct objects *objects, const char *path, int
 }
 
 static struct known_object *add_file(struct objects *objects, uint64_t key, const char *path,
-				     int fd, const struct file_id *id)
+				     int found)
 {
 	struct object *object = object_create(OBJECT_FILE, text_base_name(path), path);
 
-	object->origin = origin_create(path);
-	object->origin->id = *id;
-	object->origin->file = fd;
+	object->origin = origin_create(path, found);
 	objects->discovered++;
 	return remember(objects, key, object);
 }
@@ -124,31 +122,24 @@ static struct object *identify_vdso(struct objects *objects, const struct mapper
 
 	size_t size = MIN(report->size, VDSO_LIMIT);
 	AUTO_FREE void *image = xmalloc(size);
-	AUTO_CLOSE int fd = -1;
-	struct file_info info;
+	int fd = -1;
 
 	if (origin_read_memory(&(struct origin){ .pid = like_ours ? getpid() : mapper->tid }, image,
 			       size, like_ours ? getauxval(AT_SYSINFO_EHDR) : report->start))
 		fd = file_from_memory(image, size);
-	if (fd < 0 || !file_inspect(fd, &info))
+	if (fd < 0)
 		return objects_nowhere(objects, report->path, "could not be read from the process");
-	known = add_file(objects, key, report->path, TAKE_FD(fd), &info.id);
+	known = add_file(objects, key, report->path, fd);
+	known->object->origin->file = fd;
 	known->permanent = known->object->prepared = true;
 	return known->object;
 }
 
-/* Some JIT compilers map a file in memory twice, to write through one view and run the other. */
-static bool is_code_buffer(const char *path, int found)
+/* Some JIT compilers map a nameless file twice, to write through one view and run the other. */
+static bool is_code_buffer(const struct origin *origin, const struct file_info *info)
 {
-	char magic[SELFMAG];
-
-	if (!text_starts_with(path, "/memfd:") && !text_starts_with(path, "/dev/shm/"))
-		return false;
-
-	AUTO_CLOSE int fd = file_open_found(found);
-
-	return fd >= 0 &&
-	       (!file_read_at(fd, magic, SELFMAG, 0) || memcmp(magic, ELFMAG, SELFMAG) != 0);
+	return origin->head.hash && !origin->head.is_elf &&
+	       (!info->links || text_starts_with(origin->path, "/dev/shm/"));
 }
 
 static uint64_t key_of(uint64_t device, uint64_t inode, const char *path)
@@ -205,10 +196,10 @@ static struct known_object *identify_file(struct objects *objects, const struct 
 	bool may_hold = objects->held < objects->most_held;
 
 	known = hash_get(&objects->files, key);
-	if (!known || !file_id_equal(&known->object->origin->id, &info.id) ||
+	if (!known || !(known->holds_jit_code || origin_is_unchanged(known->object->origin, fd)) ||
 	    (known->generation && report->generation && known->generation != report->generation)) {
-		known = add_file(objects, key, report->path, -1, &info.id);
-		known->holds_jit_code = is_code_buffer(report->path, fd);
+		known = add_file(objects, key, report->path, fd);
+		known->holds_jit_code = is_code_buffer(known->object->origin, &info);
 	}
 	if (known->object->origin->file < 0 && may_hold)
 		hold_again(objects, known->object, TAKE_FD(fd));
@@ -253,7 +244,8 @@ void objects_prepare(struct objects *objects, struct object *object, const struc
 		return;
 	object->prepare_tried = attempt;
 
-	struct origin *origin = object->origin ? origin_copy(object->origin) : origin_create("");
+	struct origin *origin =
+		object->origin ? origin_copy(object->origin) : origin_create("", -1);
 
 	if (object->kind == OBJECT_FILE && origin->file < 0) {
 		struct map_report report = {
@@ -266,7 +258,7 @@ void objects_prepare(struct objects *objects, struct object *object, const struc
 		struct file_info info;
 		AUTO_CLOSE int fd = reach_file(mapper, &report, clock_now(), &info);
 
-		if (fd >= 0 && file_id_equal(&info.id, &origin->id))
+		if (fd >= 0 && origin_is_unchanged(origin, fd))
 			origin->file = TAKE_FD(fd);
 		objects->held++;
 	}
@@ -337,6 +329,15 @@ void objects_empty_unused(struct objects *objects, uint64_t now)
 	}
 }
 
+/* A build id does not cover the symbol table: renaming a function can leave it the same. */
+static bool names_serve(const struct contents *theirs, const struct contents *own)
+{
+	if (own->stripped != theirs->stripped)
+		return own->stripped;
+	return own->names.count == theirs->names.count &&
+	       memcmp(own->names.items, theirs->names.items, own->names.count) == 0;
+}
+
 struct object *objects_find_twin(const struct objects *objects, const struct object *object)
 {
 	if (object->kind != OBJECT_FILE || !object->contents->build_id || object->contents->problem)
@@ -349,7 +350,8 @@ struct object *objects_find_twin(const struct objects *objects, const struct obj
 		    !other->contents->emptied &&
 		    other->origin->id.size == object->origin->id.size &&
 		    strcmp(other->contents->build_id, object->contents->build_id) == 0 &&
-		    strcmp(other->name, object->name) == 0)
+		    strcmp(other->name, object->name) == 0 &&
+		    names_serve(other->contents, object->contents))
 			return other;
 	}
 	return NULL;

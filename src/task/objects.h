@@ -42,7 +42,7 @@ void objects_sweep(struct objects *objects, uint64_t now,
 /* Needs the profile's lock. Frees the symbols of files that only history still refers to. */
 void objects_empty_unused(struct objects *objects, uint64_t now);
 
-/* Another loaded file with the same name, size and build id, or NULL. */
+/* Another loaded file with the same name, size, build id and symbols, or NULL. */
 struct object *objects_find_twin(const struct objects *objects, const struct object *object);
 /* The index is below `all.count`. */
 struct object *objects_at(const struct objects *objects, size_t index);

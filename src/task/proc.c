@@ -13,6 +13,7 @@
 
 /* From the kernel's <linux/sched.h>. */
 #define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
 
 #define COMMAND_LINE_LIMIT 4096
@@ -37,6 +38,7 @@ bool proc_read_stat(pid_t tid, struct proc_stat *stat)
 		return false;
 	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
 	stat->ending = state == 'Z' || state == 'X' || flags & PF_EXITING;
+	stat->only_forked = flags & PF_FORKNOEXEC;
 	stat->kernel_thread = flags & PF_KTHREAD;
 	return true;
 }

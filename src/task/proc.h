@@ -14,6 +14,7 @@ struct proc_stat {
 	long threads;
 	bool ending; /* a zombie, or on its way to be one */
 	bool kernel_thread;
+	bool only_forked; /* it has not called exec */
 	uint64_t start_ticks;
 };
 

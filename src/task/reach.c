@@ -64,7 +64,7 @@ static bool is_mapped_file(const struct search *search, int fd, enum evidence ev
 
 	/* Unlinking counts as a change too, so the stricter time is used only where it is needed.
 	 */
-	int64_t written = evidence == BY_PATH ? info->changed : info->id.modified;
+	int64_t written = evidence == BY_PATH ? info->id.changed : info->id.modified;
 
 	/* A time in the future comes from another machine's clock, and says nothing. */
 	return written <= clock_to_calendar(search->time) ||
@@ -127,6 +127,17 @@ static bool is_own_root(int root)
 	       theirs.stx_ino == ours.stx_ino;
 }
 
+static pid_t find_original(pid_t pid)
+{
+	struct proc_stat stat;
+	struct proc_ids parent;
+
+	if (!proc_read_stat(pid, &stat) || !stat.only_forked ||
+	    !proc_read_ids(stat.parent, &parent))
+		return 0;
+	return parent.inner_pid;
+}
+
 void reach_process(const struct mapper *mapper, struct origin *origin)
 {
 	struct proc_ids ids = { mapper->pid, mapper->pid, mapper->uid, mapper->gid };
@@ -136,6 +147,7 @@ void reach_process(const struct mapper *mapper, struct origin *origin)
 
 	if (!proc_read_ids(mapper->tid, &ids))
 		proc_read_ids(mapper->pid, &ids);
+	origin->forked_from = origin->file < 0 ? find_original(mapper->pid) : 0;
 	origin->pid = mapper->pid;
 	origin->inner_pid = ids.inner_pid;
 	origin->uid = ids.uid;

@@ -393,6 +393,8 @@ void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t time)
 
 	if (!process)
 		return;
+	if (process->member || (task && task->watched))
+		tasks->watched_exit = time;
 	if (tid == pid && process->one_thread) {
 		end_process(tasks, process, time);
 	} else if (tid == pid) {

@@ -84,7 +84,8 @@ struct tasks {
 	struct objects objects;
 	struct cgroups cgroups;
 	struct hash stand_ins;
-	size_t members; /* that have not exited */
+	uint64_t watched_exit; /* when a thread of the target last exited */
+	size_t members;	       /* that have not exited */
 
 	VEC(struct retirement) retirements;
 	VEC(struct process *)

@@ -2,13 +2,23 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "output/shorten.h"
 #include "ui/app.h"
 
 #define NO_ROW SIZE_MAX
+#define NO_OFFSET UINT64_MAX
 #define MOST_NOTES 3
+#define CRUMB_WIDTH 56
+
+/* Where Enter was pressed, for Esc to return to. */
+struct way_back {
+	enum annotate_mode mode;
+	size_t instruction;
+};
 
 struct annotate_view {
 	struct view view;
+	enum annotate_mode mode;
 	struct annotation *annotation;
 	struct annotated annotated;
 	struct scroller scroller;
@@ -16,9 +26,10 @@ struct annotate_view {
 	struct debug_job *job;
 	size_t resume_at; /* the instruction to select when there are rows again */
 	bool downloading;
-	VEC(size_t) returns; /* the instructions that jumps were followed from */
-	char *search;
+	VEC(struct way_back) returns;
+	char *crumb, *search;
 	size_t search_start;
+	bool search_failed;
 };
 
 static struct annotate_view *annotate_of(struct view *view)
@@ -111,9 +122,9 @@ static void go_to_instruction(struct annotate_view *annotate, size_t index)
 			go_to(annotate, row);
 }
 
-static void lay_out(struct annotate_view *annotate, const struct app *app, size_t instruction)
+static void lay_out(struct annotate_view *annotate, size_t instruction)
 {
-	annotated_lay_out(&annotate->annotated, app->annotate_mode);
+	annotated_lay_out(&annotate->annotated, annotate->mode);
 	annotate->scroller.count = annotate->annotated.rows.count;
 	go_to_instruction(annotate, instruction);
 }
@@ -171,9 +182,9 @@ static void recount(struct view *view, struct app *app)
 	annotation_update(annotate->annotation, &app->slices, &query);
 	view->tally = &annotate->annotation->heats.items[0].tally;
 	if (!annotate->annotated.rows.count)
-		lay_out(annotate, app, annotate->resume_at);
+		lay_out(annotate, annotate->resume_at);
 	else if (annotated_moves(&annotate->annotated))
-		lay_out(annotate, app, selected_instruction(annotate));
+		lay_out(annotate, selected_instruction(annotate));
 	if (annotate->at_hottest)
 		go_to(annotate, next_hot(annotate, NO_ROW, 1));
 	/* Once it has settled, the screen stays where the user is reading. */
@@ -188,6 +199,8 @@ static void describe_selection(const struct annotate_view *annotate, struct app 
 	const struct heat *heat = &annotation->heats.items[0];
 	struct line *status = &app->status;
 
+	if (annotate->search_failed)
+		line_add(status, ROLE_WARNING, " %s not found ·", annotate->search);
 	line_add(status, ROLE_DIM, " %s",
 		 annotate->job ? "loading lines…" : annotate_mode_name(annotate->annotated.mode));
 	if (!row)
@@ -213,7 +226,7 @@ static void draw_notes(const struct annotate_view *annotate, struct app *app, st
 {
 	string_vec notes = { 0 };
 
-	annotated_notes(&annotate->annotated, app->annotate_mode, &notes);
+	annotated_notes(&annotate->annotated, annotate->mode, &notes);
 	for (size_t i = 0; i < MIN(notes.count, MOST_NOTES) && area->height > 8;
 	     i++, area->height--)
 		line_add(&canvas_row(&app->canvas, area->top++)->line,
@@ -241,6 +254,7 @@ static void draw(struct view *view, struct app *app, struct area area)
 	       top = annotate->scroller.top;
 	const struct annotated_row *selected = selected_row(annotate);
 
+	annotated->width = app->canvas.width;
 	annotated->syntax = app->syntax;
 	annotated->marked =
 		selected && selected->kind == ROW_INSTRUCTION ? selected->index : NO_INSTRUCTION;
@@ -261,6 +275,7 @@ static void search_from(struct annotate_view *annotate, struct app *app, size_t 
 	size_t count = annotate->annotated.rows.count;
 	AUTO_LINE struct line line = { 0 };
 
+	annotate->search_failed = false;
 	for (size_t i = 0; annotate->search && i < count; i++) {
 		size_t row = (start + (forward ? i : count - i)) % count;
 
@@ -271,9 +286,9 @@ static void search_from(struct annotate_view *annotate, struct app *app, size_t 
 			return;
 		}
 	}
-	if (!app->prompt.label)
-		app_warn(app,
-			 annotate->search ? "Not found" : "Nothing to search for yet; press /");
+	annotate->search_failed = annotate->search;
+	if (!annotate->search && !app->prompt.label)
+		app_warn(app, "Nothing to search for yet; press /");
 }
 
 static enum outcome typed(struct view *view, struct app *app, const char *text)
@@ -282,12 +297,16 @@ static enum outcome typed(struct view *view, struct app *app, const char *text)
 
 	REPLACE(annotate->search, *text ? text_clean(text) : NULL);
 	go_to(annotate, annotate->search_start);
+	annotate->search_failed = false;
 	if (*text)
 		search_from(annotate, app, annotate->search_start, true);
+	if (app->prompt.label)
+		app->prompt.label = annotate->search_failed ? "Search (not found):" : "Search:";
 	return OUTCOME_DRAW;
 }
 
-static void open_subject(struct app *app, struct subject *subject, const slice_vec *keeper);
+static void open_subject(struct app *app, struct subject *subject, const slice_vec *keeper,
+			 uint64_t offset);
 
 static void follow(struct annotate_view *annotate, struct app *app)
 {
@@ -298,15 +317,16 @@ static void follow(struct annotate_view *annotate, struct app *app)
 	if (row && (row->kind == ROW_LINE || row->kind == ROW_INLINE)) {
 		size_t instruction = selected_instruction(annotate);
 
-		app->annotate_mode = ANNOTATE_MIXED;
-		lay_out(annotate, app, instruction);
+		vec_push(&annotate->returns, { annotate->mode, instruction });
+		annotate->mode = ANNOTATE_MIXED;
+		lay_out(annotate, instruction);
 	} else if (!row || row->kind != ROW_INSTRUCTION) {
 		return;
 	} else if (listing_jump_target(&annotation->listing, row->index) != NO_INSTRUCTION) {
-		vec_push(&annotate->returns, row->index);
+		vec_push(&annotate->returns, { annotate->mode, row->index });
 		go_to_instruction(annotate, listing_jump_target(&annotation->listing, row->index));
 	} else if (annotation_follow(annotation, row->index, &subject)) {
-		open_subject(app, &subject, &annotation->keeper);
+		open_subject(app, &subject, &annotation->keeper, NO_OFFSET);
 	} else {
 		uint8_t flow = annotation->listing.instructions.items[row->index].flow;
 
@@ -321,8 +341,8 @@ static void next_mode(struct annotate_view *annotate, struct app *app)
 	size_t instruction = selected_instruction(annotate);
 	struct line *message = app_message(app);
 
-	app->annotate_mode = (app->annotate_mode + 1) % ANNOTATE_MODE_COUNT;
-	lay_out(annotate, app, instruction);
+	app->annotate_mode = annotate->mode = (annotate->mode + 1) % ANNOTATE_MODE_COUNT;
+	lay_out(annotate, instruction);
 	line_put(message, ROLE_PLAIN, " Show");
 	for (enum annotate_mode mode = 0; mode < ANNOTATE_MODE_COUNT; mode++)
 		line_add(message, mode == app->annotate_mode ? ROLE_SORTED : ROLE_DIM, " %s ",
@@ -373,7 +393,8 @@ static enum outcome handle(struct view *view, struct app *app, enum request requ
 	case REQUEST_BACK:
 		if (!annotate->returns.count)
 			return OUTCOME_CLOSE;
-		go_to_instruction(annotate, annotate->returns.items[--annotate->returns.count]);
+		annotate->mode = vec_last(&annotate->returns).mode;
+		lay_out(annotate, annotate->returns.items[--annotate->returns.count].instruction);
 		return OUTCOME_DRAW;
 	case REQUEST_SOURCE_MODE:
 		next_mode(annotate, app);
@@ -403,11 +424,13 @@ static void destroy(struct view *view, struct app *app)
 	annotated_deinit(&annotate->annotated);
 	annotation_destroy(annotate->annotation);
 	vec_deinit(&annotate->returns);
+	free(annotate->crumb);
 	free(annotate->search);
 	free(annotate);
 }
 
-static void open_subject(struct app *app, struct subject *subject, const slice_vec *keeper)
+static void open_subject(struct app *app, struct subject *subject, const slice_vec *keeper,
+			 uint64_t offset)
 {
 	static const struct view_ops ops = { IN_ANNOTATE, recount, draw, handle, typed, destroy };
 	struct annotate_view *annotate = NEW(struct annotate_view);
@@ -418,18 +441,21 @@ static void open_subject(struct app *app, struct subject *subject, const slice_v
 	app_unlock(app);
 	annotation_read_code(annotate->annotation);
 	app_lock(app);
-	annotate->view = (struct view){ .ops = &ops, .crumb = annotate->annotation->subject.name };
+	annotate->crumb = name_shorten(annotate->annotation->subject.name, CRUMB_WIDTH, true);
+	annotate->view = (struct view){ .ops = &ops, .crumb = annotate->crumb };
 	annotate->annotated.annotation = annotate->annotation;
-	annotate->resume_at = NO_INSTRUCTION;
-	annotate->at_hottest = true;
+	annotate->mode = app->annotate_mode;
+	annotate->resume_at = listing_find(&annotate->annotation->listing, offset);
+	annotate->at_hottest = annotate->resume_at == NO_INSTRUCTION;
 	load_debug(annotate, app);
 	app_open(app, &annotate->view);
 }
 
-void annotate_view_open(struct app *app, struct function *function, const slice_vec *keeper)
+void annotate_view_open(struct app *app, struct function *function, const slice_vec *keeper,
+			const uint64_t *at)
 {
 	struct subject subject;
 
 	subject_from_function(&subject, function);
-	open_subject(app, &subject, keeper);
+	open_subject(app, &subject, keeper, at ? *at - function->offset : NO_OFFSET);
 }

@@ -34,8 +34,6 @@ struct query app_query(const struct app *app, unsigned fields)
 
 	query.fields = fields;
 	query.from = app->window ? end - MIN(end, app->window) : 0;
-	query.hide_kernel = app->hide_kernel;
-	query.hide_user = app->hide_user;
 	zoom_apply(app, &query);
 	return query;
 }
@@ -347,8 +345,6 @@ struct error *app_run(const struct session *session, int signal_bell,
 		.profile = session->profile,
 		.workers = workers_create(DEBUG_THREADS, worker_bell),
 		.window = style->window,
-		.hide_kernel = style->hide_kernel,
-		.hide_user = style->hide_user,
 		.annotate_mode = style->annotate_mode,
 		.syntax = style->syntax,
 	};
@@ -361,6 +357,8 @@ struct error *app_run(const struct session *session, int signal_bell,
 
 	canvas_init(&app.canvas);
 	app_lock(&app);
+	if (style->hide_kernel || style->hide_user)
+		sampling_handle(&app, style->hide_kernel ? REQUEST_HIDE_KERNEL : REQUEST_HIDE_USER);
 	app_open(&app, list_view_create(&app));
 	loop(&app, fds, command_status, command);
 	app_deinit(&app);

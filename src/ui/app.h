@@ -43,15 +43,24 @@ struct view {
 	const struct tally *tally; /* that the header describes, or NULL for the one below */
 };
 
+/* Keeps the samples whose row, under these columns, holds the text in any letter case. */
+struct text_filter {
+	struct row_filter base;
+	column_vec columns;
+	char *text;
+};
+
 /* One step of the breadcrumb, which Esc undoes. */
 struct zoom {
-	enum {
+	enum zoom_kind {
 		ZOOM_IDENTITY,
-		ZOOM_KERNEL,
+		ZOOM_NO_KERNEL,
+		ZOOM_NO_USER,
 		ZOOM_TEXT
 	} kind;
 	struct identity identity;
-	char *label;	    /* for ZOOM_TEXT, the text */
+	struct text_filter *filter;
+	char *label;
 	column_vec columns; /* those from before, if the step changed them */
 	uint64_t row;	    /* the key of the row that the user had moved to, or 0 */
 };
@@ -72,7 +81,7 @@ struct app {
 	slice_vec slices; /* as of the last refresh */
 	unsigned event;
 	uint64_t window; /* 0 for since the start */
-	bool frozen, hide_kernel, hide_user;
+	bool frozen;
 	VEC(struct zoom) zooms;
 	VEC(struct view *) views;
 	enum annotate_mode annotate_mode;
@@ -131,14 +140,25 @@ void sampling_download(struct app *app, const struct object *object);
 /* zoom.c */
 void zoom_push(struct app *app, struct zoom zoom);
 void zoom_remove(struct app *app, size_t index);
-/* The text that rows are filtered by, or NULL. A step to another grouping leaves it behind. */
-struct zoom *zoom_text(const struct app *app);
+/* The filter that was typed under columns with these fields, or NULL. */
+struct zoom *zoom_find_text(const struct app *app, unsigned fields);
+/* Hides the kernel or the user and shows the other; with `toggle`, shows it again if it is hidden.
+ */
+void zoom_hide(struct app *app, enum zoom_kind kind, const char *label, bool toggle);
 void zoom_apply(const struct app *app, struct query *query);
+
+/* NULL for a text that is only blanks. */
+struct text_filter *text_filter_create(const column_vec *columns, const char *text);
+void text_filter_destroy(struct text_filter *filter);
+/* Makes it judge every row anew. */
+void text_filter_renew(struct text_filter *filter);
 
 struct view *list_view_create(struct app *app);
 struct view *process_view_create(struct app *app, struct view *list);
 struct view *picker_view_create(struct app *app);
 struct view *help_view_create(enum context context);
-void annotate_view_open(struct app *app, struct function *function, const slice_vec *keeper);
+/* Opens at the sampled offset that `at` has, or with NULL at the hottest. */
+void annotate_view_open(struct app *app, struct function *function, const slice_vec *keeper,
+			const uint64_t *at);
 /* Zooms the main list into a row of another view, which has the given column. */
 void list_view_zoom(struct view *list, struct app *app, const struct row *row, enum field field);

@@ -36,7 +36,8 @@ static void put_window(const struct app *app, const struct tally *tally, struct 
 	if (!app->window)
 		line_add(line, ROLE_PLAIN, "since start, %.0f s", seconds);
 	else if (seconds < window - 0.6)
-		line_add(line, ROLE_PLAIN, "last %g s (%.0f so far)", window, seconds);
+		line_add(line, ROLE_PLAIN, "last %g s (%.*f so far)", window, seconds < 0.95,
+			 seconds);
 	else
 		line_add(line, ROLE_PLAIN, "last %g s",
 			 seconds > window + 0.6 ? (int)(seconds + 0.5) : window);
@@ -111,7 +112,8 @@ static void draw_load(struct app *app, const struct tally *tally, int y)
 	}
 	line_add(line, ROLE_USER, "  user %.0f%%", tally->period ? 100 - kernel : 0);
 	line_add(line, ROLE_KERNEL, "  kernel %.0f%%", kernel);
-	line_add(line, ROLE_DIM, "  %s samples", text_magnitude(text, (double)tally->samples));
+	line_add(line, ROLE_DIM, "  %s sample%s", text_magnitude(text, (double)tally->samples),
+		 tally->samples == 1 ? "" : "s");
 }
 
 static void put_crumb(struct line *line, const char *prefix, const char *text)
@@ -141,16 +143,32 @@ static void draw_breadcrumb(struct app *app, int y)
 	put_names(line, "--comms ", &names->comms);
 	put_names(line, "--dsos ", &names->objects);
 	put_names(line, "--symbols ", &names->symbols);
-	if (app->hide_kernel)
-		put_crumb(line, "", "kernel hidden");
-	if (app->hide_user)
-		put_crumb(line, "", "user hidden");
 	vec_foreach(zoom, &app->zooms)
-		if (zoom->kind != ZOOM_TEXT || (zoom == zoom_text(app) && app->views.count == 1))
-			put_crumb(line, zoom->kind == ZOOM_TEXT ? "/" : "", zoom->label);
+		put_crumb(line, zoom->filter ? "/" : "",
+			  zoom->filter ? zoom->filter->text : zoom->label);
 	vec_foreach(view, &app->views)
 		if ((*view)->crumb)
 			put_crumb(line, "", (*view)->crumb);
+}
+
+/* It never goes away, so it shares the breadcrumb's line if it can. Returns whether it took
+ * another. */
+static bool put_fallback(struct app *app, int y)
+{
+	AUTO_FREE char *note = session_fallback(app->session, app->event);
+	AUTO_LINE struct line right = { 0 };
+
+	if (!note)
+		return false;
+	line_add(&right, ROLE_DIM, " %s ", note);
+	if (app_column(app, y) + text_width(line_text(&right)) < app->canvas.width) {
+		align_right(app, &canvas_row(&app->canvas, y)->line, &right);
+		return false;
+	}
+	if (app->zooms.count || app->views.count > 1 || app->canvas.height < ROOM_FOR_NOTES)
+		return false;
+	line_append(&canvas_row(&app->canvas, y + 1)->line, &right);
+	return true;
 }
 
 static void list_notes(const struct app *app, const struct tally *tally, string_vec *notes)
@@ -168,7 +186,7 @@ static void list_notes(const struct app *app, const struct tally *tally, string_
 		vec_push(notes,
 			 xasprintf("to save memory, the oldest samples are no longer known by %s",
 				   details[__builtin_ctz(missed)]));
-	session_notes(app->session, app->event, notes);
+	session_limits(app->session, app->event, notes);
 }
 
 struct area header_draw(struct app *app)
@@ -183,15 +201,13 @@ struct area header_draw(struct app *app)
 		draw_load(app, tally, y++);
 	if (height >= ROOM_FOR_NOTES)
 		list_notes(app, tally, &notes);
-	vec_foreach(note, &notes) {
-		bool is_usual = text_starts_with(*note, "cpu-clock stands in");
-
-		line_add(&canvas_row(&app->canvas, y++)->line, is_usual ? ROLE_DIM : ROLE_WARNING,
-			 " %s", *note);
-	}
+	vec_foreach(note, &notes)
+		line_add(&canvas_row(&app->canvas, y++)->line, ROLE_WARNING, " %s", *note);
 	string_vec_deinit(&notes);
-	if (height >= ROOM_FOR_BREADCRUMB)
-		draw_breadcrumb(app, y++);
+	if (height >= ROOM_FOR_BREADCRUMB) {
+		draw_breadcrumb(app, y);
+		y += 1 + put_fallback(app, y);
+	}
 	return (struct area){ y, height - y - (height >= ROOM_FOR_KEY_BAR) -
 					 (height >= ROOM_FOR_STATUS) };
 }

@@ -1,5 +1,6 @@
 /* The main view: the hottest rows under the present grouping, and the zooms into them. */
 #include "base/text.h"
+#include "output/shorten.h"
 #include "task/advice.h"
 #include "ui/rows.h"
 
@@ -29,19 +30,12 @@ static struct list_view *list_of(struct view *view)
 	return CONTAINER_OF(view, struct list_view, view);
 }
 
-static const char *filter_of(const struct app *app)
-{
-	const struct zoom *zoom = zoom_text(app);
-
-	return zoom ? zoom->label : NULL;
-}
-
 static void recount(struct view *view, struct app *app)
 {
 	struct rows *rows = &list_of(view)->rows;
 	struct query query = app_query(app, columns_fields(&rows->columns));
 
-	rows_count(rows, app, &query, filter_of(app));
+	rows_count(rows, app, &query);
 }
 
 static bool put_advice(struct app *app, const struct row *row, bool selected)
@@ -55,12 +49,18 @@ static bool put_advice(struct app *app, const struct row *row, bool selected)
 	return advice;
 }
 
-static void describe_selection(struct app *app, const struct row *row)
+static void describe_selection(struct app *app, const struct row *row, bool cut)
 {
 	const char *path = row->cgroup ? row->cgroup->path : row->object ? row->object->path : "";
 	AUTO_FREE char *clean = text_clean(*path == '/' ? path : "");
+	AUTO_FREE char *name = cut && row->function
+				       ? name_shorten(function_shown_name(row->function),
+						      app->canvas.width - 1, false)
+				       : NULL;
 
-	if (row->process && row->process->shown.command_line && !row->object)
+	if (name)
+		line_add(&app->status, ROLE_DIM, " %s", name);
+	else if (row->process && row->process->shown.command_line && !row->object)
 		line_add(&app->status, ROLE_DIM, " %s", row->process->shown.command_line);
 	else
 		line_add(&app->status, ROLE_DIM, " %s", row->line ? row->line : clean);
@@ -71,7 +71,7 @@ static void draw(struct view *view, struct app *app, struct area area)
 	struct rows *rows = &list_of(view)->rows;
 	const struct row *selected = rows_selected(rows);
 
-	rows_draw(rows, app, area, filter_of(app));
+	rows_draw(rows, app, area);
 	if (!selected || put_advice(app, selected, true))
 		return;
 	/* A large row without a name is worth a word before the user has got to it. */
@@ -81,7 +81,7 @@ static void draw(struct view *view, struct app *app, struct area area)
 		if (put_advice(app, *row, false))
 			return;
 	}
-	describe_selection(app, selected);
+	describe_selection(app, selected, rows->selection_cut);
 }
 
 static const struct column *name_of_grouping(size_t index)
@@ -97,20 +97,34 @@ static void set_grouping(struct rows *rows, size_t index)
 	rows_set_columns(rows, columns, groupings[index].count);
 }
 
+static size_t find_grouping(const column_vec *columns)
+{
+	size_t index = 0;
+
+	while (index < ARRAY_SIZE(groupings) &&
+	       (columns->count != groupings[index].count ||
+		vec_last(columns) != name_of_grouping(index) ||
+		columns->items[0]->field != groupings[index].fields[0]))
+		index++;
+	return index;
+}
+
+/* A --sort that is none of the usual groupings comes after them. */
 static void step_grouping(struct rows *rows, struct app *app, bool forward)
 {
-	size_t count = ARRAY_SIZE(groupings), index = forward ? count - 1 : 1;
+	const column_vec *given = &app->session->style->columns;
+	size_t usual = ARRAY_SIZE(groupings), count = usual + (find_grouping(given) == usual);
+	size_t index = (find_grouping(&rows->columns) + (forward ? 1 : count - 1)) % count;
 	struct line *message = app_message(app);
 
-	for (size_t i = 0; i < count; i++)
-		if (vec_last(&rows->columns) == name_of_grouping(i))
-			index = i;
-	index = (index + (forward ? 1 : count - 1)) % count;
-	set_grouping(rows, index);
+	if (index < usual)
+		set_grouping(rows, index);
+	else
+		rows_set_columns(rows, given->items, given->count);
 	line_put(message, ROLE_PLAIN, " Group by");
 	for (size_t i = 0; i < count; i++)
 		line_add(message, i == index ? ROLE_SORTED : ROLE_DIM, " %s ",
-			 name_of_grouping(i)->noun);
+			 i < usual ? name_of_grouping(i)->noun : "--sort");
 }
 
 /* Makes `tally` the row's parts by another field, and returns the largest. */
@@ -145,7 +159,8 @@ static void push(struct rows *rows, struct app *app, struct zoom zoom, bool to_f
 {
 	zoom.row = rows->followed;
 	if (to_functions && !(columns_fields(&rows->columns) & (FIELD(SYMBOL) | FIELD(LINE)))) {
-		vec_append(&zoom.columns, rows->columns.items, rows->columns.count);
+		vec_splice(&zoom.columns, 0, zoom.columns.count, rows->columns.items,
+			   rows->columns.count);
 		set_grouping(rows, 0);
 	}
 	zoom_push(app, zoom);
@@ -176,13 +191,21 @@ static enum outcome zoom_into_part(struct rows *rows, struct app *app, enum fiel
 void list_view_zoom(struct view *list, struct app *app, const struct row *row, enum field field)
 {
 	struct rows *rows = &list_of(list)->rows;
+	struct zoom zoom = { .identity = row->identity, .label = label_of(row, field) };
 
-	/* Another process takes the place of the one that was zoomed into. */
-	for (size_t i = app->zooms.count; i-- > 0;)
-		if (app->zooms.items[i].identity.fields & TASK_FIELDS)
-			zoom_remove(app, i);
-	push(rows, app, (struct zoom){ .identity = row->identity, .label = label_of(row, field) },
-	     true);
+	/* Another process takes the place of the one that was zoomed into, and of its way back. */
+	for (size_t i = app->zooms.count; i-- > 0;) {
+		struct zoom *old = &app->zooms.items[i];
+
+		if (!((old->identity.fields | (old->filter ? old->filter->base.fields : 0)) &
+		      TASK_FIELDS))
+			continue;
+		if (old->columns.count)
+			vec_splice(&zoom.columns, 0, zoom.columns.count, old->columns.items,
+				   old->columns.count);
+		zoom_remove(app, i);
+	}
+	push(rows, app, zoom, true);
 	rows->followed = 0;
 }
 
@@ -190,16 +213,18 @@ static enum outcome annotate(struct rows *rows, struct app *app)
 {
 	const struct row *row = rows_selected(rows);
 	struct tally parts = { 0 };
+	bool by_line = row->line;
 
-	if (!row->function)
-		row = largest_part(app, row, FIELD_SYMBOL, &parts);
+	if (by_line || !row->function)
+		row = largest_part(app, row, by_line ? FIELD_OFFSET : FIELD_SYMBOL, &parts);
 	if (!row || !row->function)
 		app_warn(app, "Its symbols are still loading");
 	else if (row->function->catch_all)
 		app_warn(app,
 			 "Without a map of the JIT code, it is not known where a function begins");
 	else
-		annotate_view_open(app, row->function, &rows->tally.slices);
+		annotate_view_open(app, row->function, &rows->tally.slices,
+				   by_line ? &row->offset : NULL);
 	tally_deinit(&parts, app->profile);
 	return OUTCOME_DRAW;
 }
@@ -223,10 +248,8 @@ static enum outcome go_deeper(struct rows *rows, struct app *app)
 
 static enum outcome go_back(struct rows *rows, struct app *app)
 {
-	if (!app->zooms.count) {
-		app->hide_kernel = app->hide_user = false;
-		return OUTCOME_RECOUNT;
-	}
+	if (!app->zooms.count)
+		return OUTCOME_DRAW;
 
 	const struct zoom *zoom = &vec_last(&app->zooms);
 
@@ -235,21 +258,6 @@ static enum outcome go_back(struct rows *rows, struct app *app)
 	if (zoom->columns.count || !rows->followed)
 		rows->followed = zoom->row;
 	zoom_remove(app, app->zooms.count - 1);
-	return OUTCOME_RECOUNT;
-}
-
-static enum outcome zoom_into_kernel(struct rows *rows, struct app *app)
-{
-	if (!app->session->machine->kernel) {
-		app_warn(app, "The kernel is not sampled; run symtop with sudo");
-	} else if (app_query(app, 0).hide_user) {
-		app_warn(app, "Only the kernel is shown already; Esc goes back");
-	} else {
-		app->hide_kernel = false;
-		push(rows, app, (struct zoom){ .kind = ZOOM_KERNEL, .label = xstrdup("kernel") },
-		     false);
-		rows->followed = 0;
-	}
 	return OUTCOME_RECOUNT;
 }
 
@@ -282,18 +290,17 @@ static enum outcome handle_row(struct rows *rows, struct app *app, enum request 
 static enum outcome handle(struct view *view, struct app *app, enum request request, size_t number)
 {
 	struct rows *rows = &list_of(view)->rows;
+	const struct zoom *filter = zoom_find_text(app, columns_fields(&rows->columns));
 	enum outcome outcome = rows_handle(rows, app, request, number);
 
 	switch (request) {
 	case REQUEST_BACK:
 		return go_back(rows, app);
-	case REQUEST_ZOOM_KERNEL:
-		return zoom_into_kernel(rows, app);
 	case REQUEST_PROCESSES:
 		app_open(app, process_view_create(app, view));
 		return OUTCOME_DRAW;
 	case REQUEST_FILTER:
-		app_prompt(app, "Filter:", filter_of(app) ? filter_of(app) : "");
+		app_prompt(app, "Filter:", filter ? filter->filter->text : "");
 		return OUTCOME_DRAW;
 	case REQUEST_NEXT_GROUPING:
 	case REQUEST_PREVIOUS_GROUPING:
@@ -307,18 +314,16 @@ static enum outcome handle(struct view *view, struct app *app, enum request requ
 static enum outcome typed(struct view *view, struct app *app, const char *text)
 {
 	struct rows *rows = &list_of(view)->rows;
-	struct zoom *zoom = zoom_text(app);
-	AUTO_FREE char *clean = text_clean(text);
-	const char *wanted = text_trim(clean);
+	struct zoom *zoom = zoom_find_text(app, columns_fields(&rows->columns));
+	struct text_filter *filter = text_filter_create(&rows->columns, text);
 
-	if (zoom && *wanted)
-		REPLACE(zoom->label, xstrdup(wanted));
+	if (zoom && filter)
+		text_filter_destroy(TAKE_OR(zoom->filter, filter));
 	else if (zoom)
 		zoom_remove(app, (size_t)(zoom - app->zooms.items));
-	else if (*wanted)
-		push(rows, app, (struct zoom){ .kind = ZOOM_TEXT, .label = xstrdup(wanted) },
-		     false);
-	if (*wanted)
+	else if (filter)
+		push(rows, app, (struct zoom){ .kind = ZOOM_TEXT, .filter = filter }, false);
+	if (filter)
 		rows->followed = 0;
 	return OUTCOME_RECOUNT;
 }
@@ -337,5 +342,6 @@ struct view *list_view_create(struct app *app)
 
 	list->view = (struct view){ .ops = &ops, .tally = &list->rows.tally };
 	rows_set_columns(&list->rows, columns->items, columns->count);
+	list->rows.limited = true;
 	return &list->view;
 }

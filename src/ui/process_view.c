@@ -8,7 +8,7 @@ struct process_view {
 	struct view view;
 	struct view *list;
 	struct rows rows;
-	char *filter; /* or NULL */
+	struct text_filter *filter; /* or NULL */
 };
 
 struct user {
@@ -89,7 +89,11 @@ static void recount(struct view *view, struct app *app)
 	struct query query = app_query(app, FIELD(PROCESS));
 
 	query.zoom.fields &= ~TASK_FIELDS;
-	rows_count(&processes->rows, app, &query, processes->filter);
+	/* Command lines change. */
+	if (processes->filter)
+		text_filter_renew(processes->filter);
+	query.filters = processes->filter ? &processes->filter->base : NULL;
+	rows_count(&processes->rows, app, &query);
 }
 
 static void draw(struct view *view, struct app *app, struct area area)
@@ -97,9 +101,9 @@ static void draw(struct view *view, struct app *app, struct area area)
 	struct process_view *processes = processes_of(view);
 	const struct row *row = rows_selected(&processes->rows);
 
-	rows_draw(&processes->rows, app, area, processes->filter);
+	rows_draw(&processes->rows, app, area);
 	if (processes->filter)
-		line_add(&app->status, ROLE_ACCENT, " /%s ", processes->filter);
+		line_add(&app->status, ROLE_ACCENT, " /%s ", processes->filter->text);
 	if (row && row->process->shown.command_line)
 		line_add(&app->status, ROLE_DIM, " %s", row->process->shown.command_line);
 }
@@ -107,11 +111,10 @@ static void draw(struct view *view, struct app *app, struct area area)
 static enum outcome typed(struct view *view, struct app *app, const char *text)
 {
 	struct process_view *processes = processes_of(view);
-	AUTO_FREE char *clean = text_clean(text);
-	const char *wanted = text_trim(clean);
 
 	(void)app;
-	REPLACE(processes->filter, *wanted ? xstrdup(wanted) : NULL);
+	text_filter_destroy(
+		TAKE_OR(processes->filter, text_filter_create(&processes->rows.columns, text)));
 	processes->rows.followed = 0;
 	return OUTCOME_RECOUNT;
 }
@@ -126,7 +129,7 @@ static enum outcome handle(struct view *view, struct app *app, enum request requ
 	case REQUEST_PROCESSES:
 		return OUTCOME_CLOSE;
 	case REQUEST_FILTER:
-		app_prompt(app, "Filter:", processes->filter ? processes->filter : "");
+		app_prompt(app, "Filter:", processes->filter ? processes->filter->text : "");
 		return OUTCOME_DRAW;
 	case REQUEST_ENTER:
 	case REQUEST_ZOOM_PROCESS:
@@ -151,7 +154,7 @@ static void destroy(struct view *view, struct app *app)
 
 	watch(app, false);
 	rows_deinit(&processes->rows, app);
-	free(processes->filter);
+	text_filter_destroy(processes->filter);
 	free(processes);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "output/shorten.h"
 #include "ui/bar.h"
 
 /* After the user moves, a row stays under the cursor long enough to press a key on it. */
@@ -37,17 +38,6 @@ void rows_set_columns(struct rows *rows, const struct column *const *columns, si
 	memset(rows->widths, 0, sizeof(rows->widths));
 	rows->followed = rows->order = 0;
 	rows->reversed = false;
-}
-
-static bool matches(const struct rows *rows, const struct row *row, const char *filter)
-{
-	vec_foreach(column, &rows->columns) {
-		AUTO_FREE char *text = (*column)->describe(row);
-
-		if (strcasestr(text, filter))
-			return true;
-	}
-	return false;
 }
 
 static int compare_labels(const void *left, const void *right)
@@ -87,7 +77,7 @@ static void keep_selection(struct rows *rows)
 		rows->followed = rows_selected(rows)->key;
 }
 
-void rows_count(struct rows *rows, struct app *app, const struct query *query, const char *filter)
+void rows_count(struct rows *rows, struct app *app, const struct query *query)
 {
 	struct row **shown;
 	size_t kept = 0;
@@ -97,11 +87,9 @@ void rows_count(struct rows *rows, struct app *app, const struct query *query, c
 		tally_count_processes(&rows->tally);
 	tally_sort(&rows->tally, &rows->shown);
 	shown = rows->shown.items;
-	for (size_t i = 0;
-	     i < rows->shown.count && session_shows_row(app->session, &rows->tally, shown[i], kept);
-	     i++)
-		if (!filter || matches(rows, shown[i], filter))
-			shown[kept++] = shown[i];
+	while (kept < rows->shown.count &&
+	       (!rows->limited || session_shows_row(app->session, &rows->tally, shown[kept], kept)))
+		kept++;
 	rows->shown.count = kept;
 	if (rows->order)
 		order_by_column(rows, rows->columns.items[rows->order - 1]);
@@ -223,11 +211,23 @@ static enum role cell_role(const struct column *column, const struct row *row)
 	return row->process && row->process->shown.exited ? ROLE_DIM : ROLE_PLAIN;
 }
 
-static void draw_row(const struct rows *rows, const struct app *app, const struct layout *layout,
+static bool put_last_cell(struct line *line, enum role role, const char *text, int screen_width)
+{
+	int room = screen_width - text_width(line_text(line));
+	bool cut = text_width(text) > room;
+	AUTO_FREE char *shorter = cut ? name_shorten(text, room, true) : NULL;
+
+	line_put(line, role, cut ? shorter : text);
+	return cut;
+}
+
+/* Returns whether the last column did not fit. */
+static bool draw_row(const struct rows *rows, const struct app *app, const struct layout *layout,
 		     const struct row *row, uint64_t heaviest, struct line *line)
 {
 	const struct tally *tally = &rows->tally;
 	char text[24];
+	bool cut = false;
 
 	line_put(line, ROLE_PLAIN, app->canvas.width >= 30 ? "  " : "");
 	line_put_share(line, tally_share(tally, row->period));
@@ -250,13 +250,14 @@ static void draw_row(const struct rows *rows, const struct app *app, const struc
 		if (layout->widths[i])
 			line_put_cell(line, cell_role(column, row), cell, layout->widths[i]);
 		else
-			line_put(line, cell_role(column, row), cell);
+			cut = put_last_cell(line, cell_role(column, row), cell, app->canvas.width);
 	}
+	return cut;
 }
 
-static const char *explain_empty(const struct rows *rows, const char *filter)
+static const char *explain_empty(const struct rows *rows)
 {
-	if (filter && rows->tally.rows.count)
+	if (rows->tally.filters_version && rows->tally.period)
 		return "No row matches the filter.";
 	if (rows->tally.hidden)
 		return "No samples here in this window. Esc undoes a zoom; w widens the window.";
@@ -265,7 +266,7 @@ static const char *explain_empty(const struct rows *rows, const char *filter)
 	return rows->tally.totals.duration < SECOND ? "Sampling…" : "No samples in this window.";
 }
 
-void rows_draw(struct rows *rows, struct app *app, struct area area, const char *filter)
+void rows_draw(struct rows *rows, struct app *app, struct area area)
 {
 	bool has_titles = area.height > 2;
 	size_t visible = scroller_fit(&rows->scroller, area.height - has_titles),
@@ -282,10 +283,14 @@ void rows_draw(struct rows *rows, struct app *app, struct area area, const char 
 		draw_titles(rows, app, &layout, area.top++);
 	for (size_t i = 0; i < (rows->order || rows->reversed ? rows->shown.count : !!visible); i++)
 		heaviest = MAX(heaviest, rows->shown.items[i]->period);
-	for (size_t i = 0; i < visible; i++)
-		draw_row(rows, app, &layout, rows->shown.items[top + i], heaviest,
-			 app_list_row(app, area.top + (int)i, &rows->scroller, top + i));
+	for (size_t i = 0; i < visible; i++) {
+		bool cut = draw_row(rows, app, &layout, rows->shown.items[top + i], heaviest,
+				    app_list_row(app, area.top + (int)i, &rows->scroller, top + i));
+
+		if (top + i == rows->scroller.selected)
+			rows->selection_cut = cut;
+	}
 	if (!rows->shown.count)
 		line_add(&canvas_row(&app->canvas, area.top)->line, ROLE_DIM, "  %s",
-			 explain_empty(rows, filter));
+			 explain_empty(rows));
 }

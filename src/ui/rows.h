@@ -14,6 +14,8 @@ struct rows {
 	uint64_t followed; /* the key of the selected row once the user has moved, or 0 */
 	size_t order;	   /* 0 for the heaviest first; otherwise by that column, counted from 1 */
 	bool reversed;
+	bool limited;		  /* by -E and --percent-limit */
+	bool selection_cut;	  /* its last column did not fit, when it was last drawn */
 	int widths[MOST_COLUMNS]; /* they only grow, so that the columns stand still */
 };
 
@@ -21,11 +23,10 @@ void rows_deinit(struct rows *rows, struct app *app);
 /* Copies the columns, and starts again from the top. */
 void rows_set_columns(struct rows *rows, const struct column *const *columns, size_t count);
 
-/* Keeps the rows in which some column holds `filter`, unless that is NULL. */
-void rows_count(struct rows *rows, struct app *app, const struct query *query, const char *filter);
+void rows_count(struct rows *rows, struct app *app, const struct query *query);
 /* NULL if there are none. */
 const struct row *rows_selected(const struct rows *rows);
 
 /* Moving, and clicks on rows and titles. */
 enum outcome rows_handle(struct rows *rows, struct app *app, enum request request, size_t number);
-void rows_draw(struct rows *rows, struct app *app, struct area area, const char *filter);
+void rows_draw(struct rows *rows, struct app *app, struct area area);

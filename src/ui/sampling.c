@@ -6,9 +6,17 @@ static const uint64_t frequencies[] = { 11,   47,   97,	  251,	 499,	997,
 					1999, 4001, 9973, 24989, 49999, 99991 };
 static const uint64_t windows[] = { SECOND, 10 * SECOND, 60 * SECOND };
 
+static void show_afresh(struct app *app)
+{
+	app->frozen = false;
+	app->steady_until = 0;
+	app_take_slices(app);
+}
+
 static bool switch_to(struct app *app, const struct event *event, struct rate rate)
 {
 	struct event copy = *event;
+	unsigned before = app->event;
 
 	app_unlock(app);
 
@@ -20,9 +28,8 @@ static bool switch_to(struct app *app, const struct event *event, struct rate ra
 		app_warn(app, "%s", error->message);
 		return false;
 	}
-	app->frozen = false;
-	app->steady_until = 0;
-	app_take_slices(app);
+	if (app->event != before)
+		show_afresh(app);
 	return true;
 }
 
@@ -106,6 +113,20 @@ static void next_window(struct app *app)
 	app->window = given > app->window && (given < next || !next) ? given : next;
 }
 
+static void zero(struct app *app)
+{
+	const struct monitor_status *status = monitor_status(app->session->monitor);
+
+	if (status->finished || status->target_exited) {
+		app_warn(app, "Nothing is being sampled any more, so these counts are kept");
+		return;
+	}
+	app_unlock(app);
+	monitor_zero(app->session->monitor);
+	app_lock(app);
+	show_afresh(app);
+}
+
 void sampling_download(struct app *app, const struct object *object)
 {
 	uint64_t serial = object->in_kernel ? 0 : object->serial;
@@ -134,24 +155,21 @@ enum outcome sampling_handle(struct app *app, enum request request)
 		next_window(app);
 		break;
 	case REQUEST_ZERO:
-		app_unlock(app);
-		monitor_zero(app->session->monitor);
-		app_lock(app);
-		app->frozen = false;
-		app->steady_until = 0;
-		app_take_slices(app);
+		zero(app);
 		break;
 	case REQUEST_FREEZE:
 		app->frozen = !app->frozen;
 		app->steady_until = 0;
 		break;
 	case REQUEST_HIDE_KERNEL:
-		app->hide_kernel = !app->hide_kernel;
-		app->hide_user = false;
+		zoom_hide(app, ZOOM_NO_KERNEL, "kernel hidden", true);
 		break;
 	case REQUEST_HIDE_USER:
-		app->hide_user = !app->hide_user;
-		app->hide_kernel = false;
+	case REQUEST_ZOOM_KERNEL:
+		if (app->session->machine->kernel)
+			zoom_hide(app, ZOOM_NO_USER, "kernel", request == REQUEST_HIDE_USER);
+		else
+			app_warn(app, "The kernel is not sampled; run symtop with sudo");
 		break;
 	default:
 		return OUTCOME_IGNORED;

@@ -1,6 +1,55 @@
 /* The stack of zooms and filters. */
 #include "ui/app.h"
 
+#include "base/text.h"
+
+static bool holds_text(const struct row_filter *base, const struct row *row)
+{
+	const struct text_filter *filter = CONTAINER_OF(base, const struct text_filter, base);
+
+	vec_foreach(column, &filter->columns) {
+		AUTO_FREE char *text = (*column)->describe(row);
+
+		if (strcasestr(text, filter->text))
+			return true;
+	}
+	return false;
+}
+
+void text_filter_renew(struct text_filter *filter)
+{
+	static uint64_t versions;
+
+	filter->base.version = ++versions;
+}
+
+struct text_filter *text_filter_create(const column_vec *columns, const char *text)
+{
+	AUTO_FREE char *clean = text_clean(text);
+	const char *wanted = text_trim(clean);
+
+	if (!*wanted)
+		return NULL;
+
+	struct text_filter *filter = NEW(struct text_filter);
+
+	filter->base =
+		(struct row_filter){ .fields = columns_fields(columns), .accepts = holds_text };
+	filter->text = xstrdup(wanted);
+	vec_append(&filter->columns, columns->items, columns->count);
+	text_filter_renew(filter);
+	return filter;
+}
+
+void text_filter_destroy(struct text_filter *filter)
+{
+	if (!filter)
+		return;
+	vec_deinit(&filter->columns);
+	free(filter->text);
+	free(filter);
+}
+
 void zoom_push(struct app *app, struct zoom zoom)
 {
 	vec_push(&app->zooms, zoom);
@@ -8,23 +57,47 @@ void zoom_push(struct app *app, struct zoom zoom)
 
 void zoom_remove(struct app *app, size_t index)
 {
-	free(app->zooms.items[index].label);
-	vec_deinit(&app->zooms.items[index].columns);
+	struct zoom *zoom = &app->zooms.items[index];
+
+	free(zoom->label);
+	text_filter_destroy(zoom->filter);
+	vec_deinit(&zoom->columns);
 	vec_remove(&app->zooms, index, 1);
 }
 
-struct zoom *zoom_text(const struct app *app)
+struct zoom *zoom_find_text(const struct app *app, unsigned fields)
 {
-	for (size_t i = app->zooms.count; i-- > 0 && !app->zooms.items[i].columns.count;)
-		if (app->zooms.items[i].kind == ZOOM_TEXT)
-			return &app->zooms.items[i];
+	vec_foreach(zoom, &app->zooms)
+		if (zoom->filter && zoom->filter->base.fields == fields)
+			return zoom;
 	return NULL;
+}
+
+void zoom_hide(struct app *app, enum zoom_kind kind, const char *label, bool toggle)
+{
+	bool was_hidden = false;
+
+	for (size_t i = app->zooms.count; i-- > 0;) {
+		enum zoom_kind other = app->zooms.items[i].kind;
+
+		was_hidden |= other == kind;
+		if (other == ZOOM_NO_KERNEL || other == ZOOM_NO_USER)
+			zoom_remove(app, i);
+	}
+	if (!was_hidden || !toggle)
+		zoom_push(app, (struct zoom){ .kind = kind, .label = xstrdup(label) });
 }
 
 void zoom_apply(const struct app *app, struct query *query)
 {
+	query->hide_kernel = query->hide_user = false;
 	vec_foreach(zoom, &app->zooms) {
 		identity_merge(&query->zoom, &zoom->identity, zoom->identity.fields);
-		query->hide_user |= zoom->kind == ZOOM_KERNEL;
+		query->hide_kernel |= zoom->kind == ZOOM_NO_KERNEL;
+		query->hide_user |= zoom->kind == ZOOM_NO_USER;
+		if (zoom->filter) {
+			zoom->filter->base.next = query->filters;
+			query->filters = &zoom->filter->base;
+		}
 	}
 }

@@ -6,6 +6,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "output/line.h"
+#include "output/shorten.h"
 
 #include <unistd.h>
 
@@ -76,6 +77,19 @@ TEST(any_bytes_fit_a_cell_exactly)
 	assert_int_equal(text_width("a中e\xcc\x81"), 4);
 }
 
+TEST(long_names_lose_their_arguments_before_their_end)
+{
+	const char *name = "[.] std::map<int, std::pair<int, long> >::operator<<(char const*)";
+
+	assert_made(name_shorten(name, 100, true), name);
+	assert_made(name_shorten(name, 60, true),
+		    "[.] std::map<int, std::pair<…> >::operator<<(char const*)");
+	assert_made(name_shorten(name, 32, true), "[.] std::map<…>::operator<<(…)");
+	assert_made(name_shorten(name, 20, true), "[.] …map<…>::operator<<(…)");
+	assert_made(name_shorten("<a::B<u8> as c::D>::run", 22, false), "<a::B<…> as c::D>::run");
+	assert_made(name_shorten("a_long_c_name", 5, true), "a_long_c_name");
+}
+
 TEST(magnitudes_have_three_digits)
 {
 	char text[16];
@@ -133,6 +147,7 @@ TEST(a_mapped_file_may_shrink)
 RUN_TESTS(cmocka_unit_test(hash_agrees_with_an_array),
 	  cmocka_unit_test(controls_and_invalid_bytes_are_spelled_out),
 	  cmocka_unit_test(any_bytes_fit_a_cell_exactly),
+	  cmocka_unit_test(long_names_lose_their_arguments_before_their_end),
 	  cmocka_unit_test(magnitudes_have_three_digits),
 	  cmocka_unit_test(lists_are_read_as_people_type_them),
 	  cmocka_unit_test(a_cursor_stops_at_its_end), cmocka_unit_test(a_mapped_file_may_shrink))

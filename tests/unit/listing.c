@@ -24,6 +24,8 @@ static void expect_text(const struct listing *listing, uint64_t offset, enum syn
 
 	assert_int_equal(listing->instructions.items[index].offset, offset);
 	listing_format(listing, index, syntax, text);
+	if (strchr(text, '\t'))
+		*strchr(text, '\t') = ' ';
 	assert_string_equal(text, expected);
 }
 
@@ -46,6 +48,28 @@ TEST(x86_with_avx512_in_both_syntaxes)
 	listing = make(EM_386, "\x40\xc3", 2, NULL, 0);
 	expect_text(&listing, 0, SYNTAX_ATT, "inc %eax");
 	listing_deinit(&listing);
+}
+
+TEST(mnemonics_are_spelled_as_objdump_does)
+{
+	static const char *const cases[][2] = {
+		{ "\x77\x10", "ja" },
+		{ "\x0f\x95\xc3", "setne %bl" },
+		{ "\x48\x99", "cqto" },
+		{ "\x48\x63\x07", "movslq (%rdi), %rax" },
+		{ "\x0f\xb6\x07", "movzbl (%rdi), %eax" },
+		{ "\xc6\x07\x01", "movb $0x1, (%rdi)" },
+		{ "\xc5\xfb\x10\x07", "vmovsd (%rdi), %xmm0" },
+		{ "\xf0\x0f\xb1\x17", "lock cmpxchg %edx, (%rdi)" },
+		{ "\x0f\x1f\x07", "nop" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct listing listing = make(EM_X86_64, cases[i][0], strlen(cases[i][0]), NULL, 0);
+
+		expect_text(&listing, 0, SYNTAX_ATT, cases[i][1]);
+		listing_deinit(&listing);
+	}
 }
 
 TEST(an_undecodable_byte_does_not_derail_the_rest)
@@ -131,6 +155,7 @@ TEST(random_bytes_are_covered_once)
 }
 
 RUN_TESTS(cmocka_unit_test(x86_with_avx512_in_both_syntaxes),
+	  cmocka_unit_test(mnemonics_are_spelled_as_objdump_does),
 	  cmocka_unit_test(an_undecodable_byte_does_not_derail_the_rest),
 	  cmocka_unit_test(arm64_with_a_word_that_capstone_lacks),
 	  cmocka_unit_test(only_a_cycle_is_a_loop), cmocka_unit_test(random_bytes_are_covered_once))

@@ -40,6 +40,9 @@ TEST(the_best_known_alias_and_no_name_in_gaps)
 	add(&builder, 0x100, 64, "pthread_mutex_lock@@GLIBC_2.2.5", true);
 	add(&builder, 0x110, 0, "a_label", false);
 	add(&builder, 0x120, 4, "nested", false);
+	add(&builder, 0x400, 16, "pthread_spin_init", true);
+	add(&builder, 0x400, 16, "pthread_spin_unlock", true);
+	add(&builder, 0x500, 16, "__GI_____strtol_l_internal", false);
 	add(&builder, 0x2f0, 0, "unsized", false);
 
 	struct contents *contents = contents_builder_finish(&builder);
@@ -52,6 +55,8 @@ TEST(the_best_known_alias_and_no_name_in_gaps)
 	expect_name(contents, 0x2ff, "unsized");
 	expect_name(contents, 0x30f, "free");
 	expect_name(contents, 0x310, NULL);
+	expect_name(contents, 0x400, "pthread_spin_unlock");
+	expect_name(contents, 0x500, "____strtol_l_internal");
 	contents_destroy(contents);
 }
 
@@ -125,12 +130,15 @@ TEST(a_jit_map_grows_and_is_rewritten)
 	assert_string_equal(jit_name(map, 0x1080), "old one");
 	append(map, fd, "w\n");
 	assert_string_equal(jit_name(map, 0x1080), "new");
-	assert_string_equal(jit_name(map, 0x1000), "");
+	assert_string_equal(jit_name(map, 0x10ff), "old one");
+	append(map, fd, "ff0 20 across\n");
+	assert_string_equal(jit_name(map, 0x1010), "");
 	assert_false(jit_map_read(map, fd));
 
 	lseek(fd, 0, SEEK_SET);
 	append(map, fd,
-	       "5000 10 a name that is long enough for the file to be larger than it was\n6000 1 "
+	       "5000 10 a name that is so very very very long, enough for the file to be larger "
+	       "than it was\n6000 1 "
 	       "last");
 	assert_string_equal(jit_name(map, 0x2000), "");
 	/* A last line without an end counts once the file has been left alone. */
@@ -190,12 +198,10 @@ TEST(namesakes_are_told_apart)
 
 static struct contents *load_bytes(const void *bytes, size_t size)
 {
-	struct origin *origin = origin_create("[vdso]");
-	struct file_info info = { 0 };
+	int fd = file_from_memory(bytes, size);
+	struct origin *origin = origin_create("[vdso]", fd);
 
-	origin->file = file_from_memory(bytes, size);
-	file_inspect(origin->file, &info);
-	origin->id = info.id;
+	origin->file = fd;
 
 	struct contents *contents = contents_load(origin, NULL);
 

@@ -7,9 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "spin.h"
@@ -66,6 +69,26 @@ static void jit(void)
 
 	announce(loop, "jitted function");
 	run(loop, seconds);
+}
+
+static void jit_then_fork(void)
+{
+	counted_loop *loop = generate(-1);
+
+	announce(loop, "jitted function");
+	if (fork() == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)
+		run(loop, seconds);
+	wait(NULL);
+}
+
+static void jit_then_setuid(void)
+{
+	counted_loop *loop = generate(-1);
+
+	umask(077);
+	announce(loop, "jitted function");
+	if (setuid(65534) == 0)
+		run(loop, seconds);
 }
 
 /* Writes no map, but the line that one would need, to the file "line". */
@@ -208,6 +231,8 @@ int main(int count, char **given)
 		void (*run)(void);
 	} modes[] = {
 		{ "jit", jit },
+		{ "jit-fork", jit_then_fork },
+		{ "jit-setuid", jit_then_setuid },
 		{ "jit-silent", jit_silent },
 		{ "jit-growing", jit_growing },
 		{ "jit-memfd", jit_in_memfd },

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "base/alloc.h"
+
+/*
+ * A C++ or Rust name with less in it, until it fits `width` columns or nothing more can go: first
+ * template arguments and parameters, the innermost first, and then, with `scopes`, leading scopes.
+ */
+RETURNS_NONNULL char *name_shorten(const char *name, int width, bool scopes);
