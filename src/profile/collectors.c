@@ -42,6 +42,8 @@ static void drain(struct collector *collector, struct feed *feed)
 	const uint64_t until = collector->crew->until;
 	const uint64_t since = feed->since;
 	const bool has_cgroup = locator->profile->tasks.cgroups.ids_usable;
+	/* Lower ids stand for many tasks at once, in any cgroup. */
+	const pid_t least_own_tid = locator->in_namespace;
 	struct ring ring = *feed->ring; /* its neighbours in memory are other collectors' */
 	struct sample sample = { .pid = !feed->idle,
 				 .cpu = (uint16_t)ring.cpu,
@@ -68,7 +70,7 @@ static void drain(struct collector *collector, struct feed *feed)
 			break;
 		if (sample.time < since)
 			continue;
-		if (!has_cgroup)
+		if (!has_cgroup || sample.tid < least_own_tid)
 			sample.cgroup = 0;
 		period += sample.period;
 		if (!locate_again(cache, &sample) && !locate_sample(locator, cache, &sample, false))

@@ -95,17 +95,21 @@ static void note_coverage(struct stream *stream, const struct change *change)
 		stream_note_exec(stream, change->tid);
 }
 
+static void note_coverage_everywhere(struct live *live, const struct change *change)
+{
+	note_coverage(&live->sideband.stream, change);
+	vec_foreach(sampler, &live->samplers)
+		note_coverage(&(*sampler)->sampler.stream, change);
+}
+
 uint64_t live_catch_up(struct live *live)
 {
 	uint64_t now = sideband_fetch(&live->sideband);
 
 	for (struct change change; sideband_take(&live->sideband, now, &change);) {
 		tracker_apply(&live->tracker, &change);
-		if (live->machine->cpu_wide)
-			continue;
-		note_coverage(&live->sideband.stream, &change);
-		vec_foreach(sampler, &live->samplers)
-			note_coverage(&(*sampler)->sampler.stream, &change);
+		if (!live->machine->cpu_wide)
+			note_coverage_everywhere(live, &change);
 	}
 	return now;
 }
@@ -139,6 +143,25 @@ static void list_threads(struct live *live, int_vec *threads)
 	live_catch_up(live);
 }
 
+/* Its fork record may have been lost; then it has the events if its process or parent had them. */
+static void recover_coverage(struct live *live, pid_t tid)
+{
+	struct proc_stat stat;
+	struct proc_ids ids;
+
+	if (stream_covers(&live->sideband.stream, tid) || !proc_read_stat(tid, &stat) ||
+	    !proc_read_ids(tid, &ids))
+		return;
+
+	int64_t age = clock_to_calendar(clock_now()) - clock_ticks_to_calendar(stat.start_ticks);
+	struct change fork = { .kind = CHANGE_FORK,
+			       .time = clock_now() - (uint64_t)age,
+			       .tid = tid,
+			       .parent_tid = tid == ids.pid ? stat.parent : ids.pid };
+
+	note_coverage_everywhere(live, &fork);
+}
+
 void live_rescan(struct live *live)
 {
 	bool missed = live->gaps != live->sideband.gaps;
@@ -160,15 +183,9 @@ void live_rescan(struct live *live)
 	if (!wanted)
 		return;
 	list_threads(live, &threads);
-	if (live->gaps != live->sideband.gaps || missed) {
-		/* The lost records may have been forks, whose children have inherited the events.
-		 */
-		vec_foreach(tid, &threads) {
-			stream_note_covered(&live->sideband.stream, *tid);
-			vec_foreach(sampler, &live->samplers)
-				stream_note_covered(&(*sampler)->sampler.stream, *tid);
-		}
-	}
+	if (live->gaps != live->sideband.gaps || missed)
+		vec_foreach(tid, &threads)
+			recover_coverage(live, *tid);
 	stream_close_ended(&live->sideband.stream);
 	vec_foreach(sampler, &live->samplers) {
 		stream_close_ended(&(*sampler)->sampler.stream);

@@ -12,6 +12,7 @@ void locator_init(struct locator *locator, struct profile *profile)
 		.guest = objects_nowhere(objects, "[guest]",
 					 "is a virtual machine's code; run symtop inside it"),
 		.recheck = NEVER / 2,
+		.in_namespace = proc_in_namespace(),
 	};
 }
 

@@ -12,6 +12,7 @@ struct locator {
 	struct object *unknown; /* for a user address that is in no known mapping */
 	struct object *guest;
 	uint64_t recheck; /* how long what /proc said of a task stays good */
+	bool in_namespace;
 };
 
 #define LOCATE_RECENT 64

@@ -6,6 +6,7 @@
 
 /* A process from before the start is named only if it outlives its first sample by this long. */
 #define COLLECT_PERIOD (250 * MILLISECOND)
+#define AFTER_GAP (10 * MILLISECOND)
 #define LONGEST_SLICE SECOND
 /* After a start or a switch, the screen gets its first figures this soon, and then ever later. */
 #define FIRST_CUT (25 * MILLISECOND)
@@ -188,6 +189,8 @@ static void publish(struct monitor *monitor)
 static void pace_changes(struct monitor *monitor, uint64_t now, bool discovered)
 {
 	size_t fullest = monitor->live.sideband.fullest;
+	/* A process's user has to be read while it lives. */
+	uint64_t longest = monitor->config.target->has_uid ? 2 * SHORTEST_BATCH : LONGEST_BATCH;
 
 	if (!fullest) {
 		if (now >= monitor->listen_at)
@@ -198,7 +201,7 @@ static void pace_changes(struct monitor *monitor, uint64_t now, bool discovered)
 		monitor->batch /= 2;
 	else
 		monitor->batch = discovered ? 0 : monitor->batch * 2;
-	monitor->batch = CLAMP(monitor->batch, SHORTEST_BATCH, LONGEST_BATCH);
+	monitor->batch = CLAMP(monitor->batch, SHORTEST_BATCH, longest);
 	monitor->listen_at = now + monitor->batch;
 }
 
@@ -206,10 +209,13 @@ static void pace_changes(struct monitor *monitor, uint64_t now, bool discovered)
 static uint64_t work(struct monitor *monitor, bool rings_filling)
 {
 	const struct objects *objects = &monitor->profile.tasks.objects;
-	uint64_t discovered = objects->discovered;
+	uint64_t discovered = objects->discovered, gaps = monitor->live.sideband.gaps;
 	uint64_t now = live_catch_up(&monitor->live), due = NEVER;
 
 	pace_changes(monitor, now, objects->discovered != discovered);
+	/* After a gap, a process is read again at its next sample, which must be while it lives. */
+	if (monitor->live.sideband.gaps != gaps)
+		monitor->next_collect = MIN(monitor->next_collect, now + AFTER_GAP);
 	if (is_sampling(monitor) && next_cut(monitor) <= now) {
 		cut_up_to(monitor, now);
 		monitor->next_collect = now + COLLECT_PERIOD;

@@ -1,7 +1,6 @@
 #include "profile/tracker.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
 #include "task/advice.h"
@@ -9,8 +8,6 @@
 /* An address that /proc does not explain either is asked about ever more rarely. */
 #define SHORTEST_READING_PAUSE (250 * MILLISECOND)
 #define LONGEST_READING_PAUSE (60 * SECOND)
-
-#define INITIAL_PID_NAMESPACE 0xeffffffc /* the kernel's PROC_PID_INIT_INO */
 
 static bool is_still_there(const struct tracker *tracker, const struct process *process)
 {
@@ -31,6 +28,8 @@ static void read_facts(const struct tracker *tracker, struct process *process, p
 	if (!is_still_there(tracker, process) || !proc_read_stat(process->pid, &stat) ||
 	    !proc_read_ids(process->pid, &ids))
 		return;
+	if (stat.ending)
+		tasks_poll_exit(&tracker->profile->tasks, process);
 	memcpy(process->facts.name, stat.name, COMM_SIZE);
 	process->facts.parent = stat.parent;
 	process->facts.uid = ids.uid;
@@ -45,36 +44,33 @@ static void read_facts(const struct tracker *tracker, struct process *process, p
 		REPLACE(process->facts.command_line, command_line);
 }
 
+enum overtaken {
+	OVERTAKEN_NOT,
+	OVERTAKEN_PERHAPS,
+	OVERTAKEN_SURELY
+};
+
 /* Whether, by the changes that are yet to be applied, /proc was read after an exec or the like. */
-static bool is_overtaken(const struct tracker *tracker, pid_t pid, struct space **reading)
+static enum overtaken is_overtaken(const struct tracker *tracker, pid_t pid, struct space **reading)
 {
 	struct sideband *sideband = tracker->sideband;
+	enum overtaken overtaken = OVERTAKEN_NOT;
 
 	sideband_fetch(sideband);
 	for (size_t i = sideband->next; i < sideband->queue.count; i++) {
 		const struct change *change = &sideband->queue.items[i];
 
-		if (change->kind == CHANGE_GAP ||
-		    (change->pid == pid && (change->kind == CHANGE_EXEC ||
-					    (change->kind == CHANGE_FORK && change->tid == pid))))
-			return true;
+		if (change->kind == CHANGE_GAP)
+			overtaken = OVERTAKEN_PERHAPS;
+		if (change->pid == pid && (change->kind == CHANGE_EXEC ||
+					   (change->kind == CHANGE_FORK && change->tid == pid)))
+			return OVERTAKEN_SURELY;
 		if (reading && change->pid == pid && change->kind == CHANGE_MAP)
 			space_unmap(reading,
 				    (struct range){ change->start, change->start + change->size },
 				    0);
 	}
-	return false;
-}
-
-/* Pid 0 is the idle task, and also every task that our pid namespace does not show. */
-static const char *name_of_pid_zero(void)
-{
-	struct stat namespace;
-
-	return stat("/proc/self/ns/pid", &namespace) < 0 ||
-			       namespace.st_ino == INITIAL_PID_NAMESPACE
-		       ? "swapper"
-		       : "(outside)";
+	return overtaken;
 }
 
 static struct task *add_old_task(const struct tracker *tracker, struct process *process, pid_t tid,
@@ -86,7 +82,10 @@ static struct task *add_old_task(const struct tracker *tracker, struct process *
 	char name[COMM_SIZE];
 
 	if (tid <= 0)
-		snprintf(name, sizeof(name), "%s", tid ? "(exiting)" : name_of_pid_zero());
+		snprintf(name, sizeof(name), "%s",
+			 tid				  ? "(exiting)"
+			 : tracker->locator->in_namespace ? "(outside)"
+							  : "swapper");
 	else if (found && time >= process->executed && !process_find_task(process, tid, NEVER) &&
 		 !is_overtaken(tracker, process->pid, NULL))
 		memcpy(name, stat.name, sizeof(name));
@@ -134,7 +133,7 @@ static struct mapping identify(const struct tracker *tracker, const struct proce
 	};
 }
 
-/* What /proc says is mapped and has been since `from`; nothing, with errno, if it cannot tell. */
+/* What /proc says has been mapped since `from`. With a failure, it is good only to confirm by. */
 static struct space *read_space(const struct tracker *tracker, const struct process *process,
 				pid_t tid, uint64_t from, int *failure)
 {
@@ -152,9 +151,14 @@ static struct space *read_space(const struct tracker *tracker, const struct proc
 		space_fill(&space, mapping);
 	}
 	map_reports_deinit(&reports);
-	if (*failure || !is_overtaken(tracker, process->pid, &space))
+
+	enum overtaken overtaken =
+		*failure ? OVERTAKEN_NOT : is_overtaken(tracker, process->pid, &space);
+
+	if (overtaken)
+		*failure = ESTALE;
+	if (overtaken != OVERTAKEN_SURELY)
 		return space;
-	*failure = ESTALE;
 	space_drop(space);
 	return space_create();
 }
@@ -193,7 +197,8 @@ static void read_maps(const struct tracker *tracker, const struct task *task)
 	if (image->doubt != NEVER)
 		resolve_doubt(image, reading, tasks->gap_end);
 	vec_foreach(mapping, &reading->current)
-		space_fill(&image->space, *mapping);
+		if (!failure)
+			space_fill(&image->space, *mapping);
 	space_drop(reading);
 	if (failure == EACCES || failure == EPERM)
 		image->nowhere = objects_nowhere(
@@ -244,6 +249,18 @@ static void apply_fork(const struct tracker *tracker, const struct change *chang
 	}
 	target_note_fork(tracker->target, tasks, parent,
 			 tasks_fork(tasks, parent, change->pid, change->tid, change->time));
+}
+
+static void apply_exec(const struct tracker *tracker, const struct change *change)
+{
+	struct tasks *tasks = &tracker->profile->tasks;
+	struct task *task = tasks_exec(tasks, change->pid, change->name, change->time);
+
+	target_note_name(tracker->target, tasks, task);
+	/* cron and its like change user just before an exec, and the job may be over by its
+	 * samples. */
+	if (tracker->target->has_uid)
+		read_facts(tracker, task->process, task->tid, change->time);
 }
 
 static void apply_map(const struct tracker *tracker, const struct change *change)
@@ -309,8 +326,7 @@ void tracker_apply(const struct tracker *tracker, const struct change *change)
 			tasks_rename(tasks, change->pid, change->tid, change->name, change->time));
 		break;
 	case CHANGE_EXEC:
-		target_note_name(tracker->target, tasks,
-				 tasks_exec(tasks, change->pid, change->name, change->time));
+		apply_exec(tracker, change);
 		break;
 	case CHANGE_MAP:
 		apply_map(tracker, change);

@@ -114,11 +114,16 @@ void stream_deinit(struct stream *stream)
 	hash_deinit(&stream->covered);
 }
 
+bool stream_covers(const struct stream *stream, pid_t tid)
+{
+	return hash_get(&stream->covered, (uint64_t)tid);
+}
+
 int stream_attach(struct stream *stream, pid_t tid)
 {
 	size_t first = stream->thread_fds.count;
 
-	if (hash_get(&stream->covered, (uint64_t)tid))
+	if (stream_covers(stream, tid))
 		return 0;
 	vec_foreach(ring, &stream->rings) {
 		int fd = machine_open_event(&stream->attr, tid, ring->cpu);
@@ -142,12 +147,6 @@ void stream_note_fork(struct stream *stream, pid_t parent, pid_t child, uint64_t
 		hash_set_index(&stream->covered, (uint64_t)child, time);
 }
 
-void stream_note_covered(struct stream *stream, pid_t tid)
-{
-	if (!hash_get(&stream->covered, (uint64_t)tid))
-		hash_set_index(&stream->covered, (uint64_t)tid, 0);
-}
-
 void stream_note_exit(struct stream *stream, pid_t tid, bool leader)
 {
 	const void *since = hash_get(&stream->covered, (uint64_t)tid);
@@ -160,8 +159,8 @@ void stream_note_exit(struct stream *stream, pid_t tid, bool leader)
 
 void stream_note_exec(struct stream *stream, pid_t tid)
 {
-	if (int_vec_has(&stream->lost_leaders, tid))
-		stream_note_covered(stream, tid);
+	if (int_vec_has(&stream->lost_leaders, tid) && !stream_covers(stream, tid))
+		hash_set_index(&stream->covered, (uint64_t)tid, 0);
 }
 
 void stream_close_ended(struct stream *stream)

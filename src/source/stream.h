@@ -37,9 +37,9 @@ struct ring *stream_revive(struct stream *stream, int cpu);
 
 /* Gives a thread the event, unless it has it. Returns 0 or an errno value. */
 int stream_attach(struct stream *stream, pid_t tid);
+bool stream_covers(const struct stream *stream, pid_t tid);
 /* Fork and exit records tell which threads have inherited the event. */
 void stream_note_fork(struct stream *stream, pid_t parent, pid_t child, uint64_t time);
-void stream_note_covered(struct stream *stream, pid_t tid);
 void stream_note_exit(struct stream *stream, pid_t tid, bool leader);
 void stream_note_exec(struct stream *stream, pid_t tid);
 /* Closes the descriptors of threads that have ended along with all their heirs. */

@@ -229,8 +229,12 @@ struct object *objects_identify(struct objects *objects, const struct mapper *ma
 
 	struct known_object *known = identify_file(objects, mapper, &plain, time);
 
+	/* Without root no memfd but the program itself can be reached, and the others are mostly
+	 * JIT. */
 	if (!known)
-		return report->guess ? NULL : unreachable(objects, path, errno);
+		return report->guess || text_starts_with(path, "/memfd:")
+			       ? NULL
+			       : unreachable(objects, path, errno);
 	known->object->mapped.last_time = MAX(known->object->mapped.last_time, time);
 	return known->holds_jit_code ? NULL : known->object;
 }

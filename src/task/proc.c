@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -15,6 +16,9 @@
 #define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
+
+/* From its <linux/proc_ns.h>. */
+#define PROC_PID_INIT_INO 0xeffffffc
 
 #define COMMAND_LINE_LIMIT 4096
 
@@ -228,6 +232,13 @@ void proc_list_threads(pid_t pid, int_vec *tids)
 
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	list_numbers(path, tids);
+}
+
+bool proc_in_namespace(void)
+{
+	struct stat namespace;
+
+	return stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != PROC_PID_INIT_INO;
 }
 
 long proc_newest_pid(void)

@@ -52,5 +52,7 @@ bool map_report_is_anonymous(const struct map_report *report);
 
 void proc_list_processes(int_vec *pids);
 void proc_list_threads(pid_t pid, int_vec *tids);
+/* Whether we are in a pid namespace, so that pid 0 is every task outside it as well as idle. */
+bool proc_in_namespace(void);
 /* Changes whenever a task is created. */
 long proc_newest_pid(void);

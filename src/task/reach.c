@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "code/elf_file.h"
 
 /* overlayfs may put a layer's number in the top bits of an inode's. */
@@ -61,6 +62,11 @@ static bool is_mapped_file(const struct search *search, int fd, enum evidence ev
 	     info->id.inode != search->report->inode) &&
 	    (evidence == BY_FOREIGN_PATH || !renumbers_devices(fd)))
 		return false;
+
+	/* A JIT compiler may be writing to it through another mapping. */
+	if (evidence == BY_MAPPING &&
+	    (!info->links || text_starts_with(search->report->path, "/dev/shm/")))
+		return true;
 
 	/* Unlinking counts as a change too, so the stricter time is used only where it is needed.
 	 */

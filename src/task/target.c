@@ -10,6 +10,7 @@ struct scanned {
 		OUTSIDE,
 		INSIDE
 	} state;
+	bool leaderless;
 };
 
 typedef VEC(struct scanned) scan_list;
@@ -138,7 +139,8 @@ static void read_processes(const struct target *target, const struct tasks *task
 		vec_push(list, { *pid, stat.parent,
 				 inside	   ? INSIDE
 				 : outside ? OUTSIDE
-					   : UNDECIDED });
+					   : UNDECIDED,
+				 stat.ending });
 	}
 }
 
@@ -163,8 +165,14 @@ static void find_members(const struct target *target, struct tasks *tasks, bool 
 		}
 		for (; line.count; line.count--)
 			vec_last(&line)->state = ancestor ? ancestor->state : OUTSIDE;
-		if (entry->state == INSIDE)
-			tasks_make_member(tasks, tasks_get_process(tasks, entry->pid, NEVER));
+		if (entry->state != INSIDE)
+			continue;
+
+		struct process *process = tasks_get_process(tasks, entry->pid, NEVER);
+
+		tasks_make_member(tasks, process);
+		if (entry->leaderless)
+			tasks_poll_exit(tasks, process);
 	}
 	vec_deinit(&line);
 	hash_deinit(&by_pid);

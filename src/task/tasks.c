@@ -152,7 +152,7 @@ void tasks_deinit(struct tasks *tasks)
 	tasks_publish(tasks);
 	vec_foreach(retirement, &tasks->retirements)
 		process_drop(retirement->process);
-	vec_foreach(process, &tasks->leaderless)
+	vec_foreach(process, &tasks->polled)
 		process_drop(*process);
 	for (size_t at = 0; tasks->processes.count;) {
 		struct process *process = hash_next(&tasks->processes, &at);
@@ -163,7 +163,7 @@ void tasks_deinit(struct tasks *tasks)
 			at = 0;
 	}
 	vec_deinit(&tasks->retirements);
-	vec_deinit(&tasks->leaderless);
+	vec_deinit(&tasks->polled);
 	vec_deinit(&tasks->unpublished);
 	hash_deinit(&tasks->processes);
 	hash_deinit(&tasks->stand_ins);
@@ -386,6 +386,12 @@ struct task *tasks_exec(struct tasks *tasks, pid_t pid, const char *name, uint64
 	return tasks_rename(tasks, pid, pid, name, time);
 }
 
+void tasks_poll_exit(struct tasks *tasks, struct process *process)
+{
+	if (!TAKE_OR(process->polled, true))
+		vec_push(&tasks->polled, process_hold(process));
+}
+
 void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t time)
 {
 	struct process *process = tasks_find_process(tasks, pid, time);
@@ -395,10 +401,12 @@ void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t time)
 		return;
 	if (process->member || (task && task->watched))
 		tasks->watched_exit = time;
-	if (tid == pid && process->one_thread) {
+	/* The exec of a setuid program also sends an exit record, before it has mapped anything. */
+	if (tid == pid && process->one_thread && process->image &&
+	    process->image->space->current.count) {
 		end_process(tasks, process, time);
 	} else if (tid == pid) {
-		vec_push(&tasks->leaderless, process_hold(process));
+		tasks_poll_exit(tasks, process);
 	} else if (task && task->ended == NEVER) {
 		task->ended = time;
 		schedule(tasks, process, tid, time);
@@ -426,6 +434,8 @@ static void take_census(struct tasks *tasks, uint64_t now)
 		if (process->pid <= 0 || process->facts.exited)
 			continue;
 		if (!proc_is_running(process->pid)) {
+			if (process->member && !process->polled)
+				tasks->watched_exit = now;
 			end_process(tasks, process, now);
 			continue;
 		}
@@ -439,21 +449,17 @@ void tasks_check_exits(struct tasks *tasks, uint64_t now)
 {
 	size_t kept = 0;
 
-	vec_foreach(entry, &tasks->leaderless) {
+	vec_foreach(entry, &tasks->polled) {
 		struct process *process = *entry;
-		struct proc_stat stat;
-		bool found = !process->facts.exited && proc_read_stat(process->pid, &stat);
 
-		if (found && stat.ending && stat.threads > 1) {
-			tasks->leaderless.items[kept++] = process;
+		if (!process->facts.exited && proc_is_running(process->pid)) {
+			tasks->polled.items[kept++] = process;
 			continue;
 		}
-		/* If it has a leader again, another of its threads has called exec. */
-		if (!found || stat.ending)
-			end_process(tasks, process, now);
+		end_process(tasks, process, now);
 		process_drop(process);
 	}
-	tasks->leaderless.count = kept;
+	tasks->polled.count = kept;
 	if (tasks->needs_census)
 		take_census(tasks, now);
 	tasks->needs_census = false;
@@ -462,9 +468,14 @@ void tasks_check_exits(struct tasks *tasks, uint64_t now)
 static void trim_thread(struct tasks *tasks, struct process *process, pid_t tid)
 {
 	struct task *newest = hash_get(&process->threads, (uint64_t)tid);
+
+	/* A thread that renames itself for every job has thousands of retirements and one chain. */
+	if (!newest || TAKE_OR(newest->trimmed, tasks->horizon) == tasks->horizon)
+		return;
+
 	struct task *needed = process_find_task(process, tid, tasks->horizon);
 
-	if (newest && newest->ended <= tasks->horizon) {
+	if (newest->ended <= tasks->horizon) {
 		hash_remove(&process->threads, (uint64_t)tid, newest);
 		drop_chain(tasks, newest);
 	} else if (needed) {

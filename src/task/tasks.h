@@ -54,7 +54,8 @@ struct process {
 	struct process *older; /* the one that had the pid before */
 	struct hash threads;
 	struct image *image;
-	bool member;	  /* of the service that is the target */
+	bool member; /* of the service that is the target */
+	bool polled;
 	bool one_thread;  /* certainly */
 	bool unpublished; /* on the list of those whose facts have changed */
 };
@@ -71,7 +72,8 @@ struct task {
 	uint64_t checked_at; /* when `watched` and `cgroup` were decided; 0 if they are due */
 	uint64_t cgroup_id;  /* as its samples give it */
 	uint64_t since, ended;
-	bool overtaken; /* its thread has a later task */
+	uint64_t trimmed; /* the horizon for which its chain has been trimmed */
+	bool overtaken;	  /* its thread has a later task */
 	struct image *image;
 	struct task *older;
 	unsigned references;
@@ -88,8 +90,7 @@ struct tasks {
 	size_t members;	       /* that have not exited */
 
 	VEC(struct retirement) retirements;
-	VEC(struct process *)
-	leaderless; /* their first thread has ended, and others may not have */
+	VEC(struct process *) polled; /* those whose end no record can be relied on to tell */
 	VEC(struct process *) unpublished;
 	uint64_t horizon; /* no sample from before this will come */
 	uint64_t gap_end; /* of the latest loss of changes */
@@ -130,6 +131,8 @@ struct mapper process_as_mapper(const struct process *process, pid_t tid);
 void tasks_publish(struct tasks *tasks);
 /* Forgets what had ended by `horizon`. */
 void tasks_retire(struct tasks *tasks, uint64_t horizon);
+/* Has /proc asked from now on whether the process has ended. */
+void tasks_poll_exit(struct tasks *tasks, struct process *process);
 /* Notices the processes that have ended without saying so. */
 void tasks_check_exits(struct tasks *tasks, uint64_t now);
 

@@ -173,6 +173,21 @@ static void run_brief_threads(void)
 	}
 }
 
+static void run_renames(void)
+{
+	FOR_SECONDS(duration)
+	{
+		prctl(PR_SET_NAME, "job");
+		SPIN(UNIT);
+	}
+}
+
+static void run_late(void)
+{
+	sleep(2);
+	run_burn();
+}
+
 static void run_clock(void)
 {
 	FOR_SECONDS(duration)
@@ -222,6 +237,8 @@ static const struct {
 	{ "threads", run_threads },
 	{ "leaderless", run_leaderless },
 	{ "brief-threads", run_brief_threads },
+	{ "renames", run_renames },
+	{ "late", run_late },
 	{ "clock", run_clock },
 	{ "system-calls", run_system_calls },
 	{ "mutex", run_mutex },

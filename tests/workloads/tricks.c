@@ -122,6 +122,9 @@ static void jit_in_memfd(void)
 	counted_loop *loop = ftruncate(fd, PAGE) == 0 ? generate(fd) : NULL;
 
 	announce(loop, "jitted function");
+	/* As a compiler that goes on writing to it would. */
+	FOR_SECONDS(0.02)
+	futimens(fd, NULL);
 	run(loop, seconds);
 }
 
