@@ -8,7 +8,8 @@
 
 #define SHARE_WIDTH 7
 #define MNEMONIC_WIDTH 7
-#define CHAIN_NAME_WIDTH 30
+#define CHAIN_NAME_WIDTH 40
+#define ROOMY_WIDTH 160
 
 static const char *event_name(const struct annotation *annotation, const struct heat *heat)
 {
@@ -210,13 +211,12 @@ static void put_chain(const struct annotated *annotated, const struct annotated_
 	struct source_position own = annotation->debug->table.positions[row->instruction];
 	AUTO_LINE struct line tail = { 0 };
 	string_vec names = { 0 }; /* innermost first */
+	bool roomy = !annotated->width || annotated->width >= ROOMY_WIDTH;
 	uint32_t outermost = row->index;
 
 	for (uint32_t call = row->index; call != NO_INLINE; call = calls[call].parent) {
-		vec_push(&names,
-			 name_shorten(calls[call].name,
-				      annotated->width ? CHAIN_NAME_WIDTH : 2 * CHAIN_NAME_WIDTH,
-				      true));
+		vec_push(&names, roomy ? name_shorten(calls[call].name, CHAIN_NAME_WIDTH, true)
+				       : name_unqualified(calls[call].name));
 		outermost = call;
 	}
 	put_position(annotation, calls[outermost].site, line);

@@ -61,3 +61,13 @@ char *name_shorten(const char *name, int width, bool scopes)
 		REPLACE(text, xasprintf("%.*s" ELLIPSIS "%s", mark, text, rest + 2));
 	return text;
 }
+
+char *name_unqualified(const char *name)
+{
+	AUTO_FREE char *text = collapse(name, 0);
+	const char *last = text;
+
+	for (const char *scope; (scope = strstr(last, "::"));)
+		last = scope + 2;
+	return xstrdup(last);
+}

@@ -7,3 +7,5 @@
  * template arguments and parameters, the innermost first, and then, with `scopes`, leading scopes.
  */
 RETURNS_NONNULL char *name_shorten(const char *name, int width, bool scopes);
+/* The name alone, without its scopes and arguments. */
+RETURNS_NONNULL char *name_unqualified(const char *name);
