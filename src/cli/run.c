@@ -93,7 +93,7 @@ static void raise_descriptor_limit(void)
 	}
 
 	/* Once there are threads, each growth of the kernel's table waits for a grace period. */
-	AUTO_CLOSE int high = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 1000);
+	cleanup_close(&(int){ fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 1000) });
 }
 
 struct error *run_init(struct run *run, struct options *options, unsigned needs)

@@ -113,6 +113,8 @@ static void read_lines(struct jit_map *map, int fd, bool skipping, bool settled)
 		if (!file_read_at(fd, chunk, size, map->consumed))
 			return;
 		chunk[size] = '\0';
+		for (char *at = chunk; (at = memchr(at, '\r', (size_t)(chunk + size - at)));)
+			*at = '\n';
 		for (char *end; (end = memchr(line, '\n', (size_t)(chunk + size - line)));) {
 			*end = '\0';
 			if (!skipping)

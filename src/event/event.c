@@ -202,6 +202,18 @@ bool event_needs_pmu(const struct event *event)
 	return event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT;
 }
 
+bool event_is_precise(const struct event *event)
+{
+	if (!event_needs_pmu(event))
+		return !event_is_clock(event);
+#if defined(__x86_64__) || defined(__i386__)
+	return event->attr.precise_ip > 1;
+#else
+	/* Arm's PMU accepts any precision, and has none. */
+	return false;
+#endif
+}
+
 void event_catalog_init(event_catalog *catalog)
 {
 	struct cache_event cache;

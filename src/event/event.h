@@ -31,6 +31,8 @@ struct error *event_parse(const char *text, struct event *event);
 /* Whether periods are nanoseconds of CPU time. */
 bool event_is_clock(const struct event *event);
 bool event_is_cycles(const struct event *event);
+/* Whether a sample is on the very instruction that caused it. */
+bool event_is_precise(const struct event *event);
 bool event_needs_pmu(const struct event *event);
 
 /* The events that people most often want, best first. Ends with NULL. */

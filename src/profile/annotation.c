@@ -306,8 +306,7 @@ static void count_heat(struct annotation *annotation, struct heat *heat, const s
 	query.fields = FIELD(OFFSET);
 	query.filters = NULL;
 	tally_update(&heat->tally, annotation->profile, slices, &query);
-	heat->precise =
-		event_needs_pmu(event) ? event->attr.precise_ip > 1 : !event_is_clock(event);
+	heat->precise = event_is_precise(event);
 	list_offsets(annotation, heat);
 	REPLACE(heat->instructions, xcalloc(count, sizeof(struct weight)));
 	REPLACE(heat->before, xcalloc(count + 1, sizeof(struct weight)));

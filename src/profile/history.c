@@ -144,7 +144,8 @@ void history_tidy(struct history *history, struct tasks *tasks)
 	while (is_over_cap(history) &&
 	       (merge_pair(history, policy->live, false, tasks) || give_up_detail(history, tasks)))
 		continue;
-	/* With no detail left to give, time goes; one merge a slice keeps up with their coming. */
-	if (is_over_cap(history) && !policy->needs)
-		merge_pair(history, policy->live, true, tasks);
+	/* With no detail left to give, time goes. */
+	while (!policy->needs && is_over_cap(history) &&
+	       merge_pair(history, policy->live, true, tasks))
+		continue;
 }

@@ -121,7 +121,7 @@ TEST(a_jit_map_grows_and_is_rewritten)
 
 	append(map, fd,
 	       "\xef\xbb\xbf"
-	       "1000 100 old one\r\n\nnonsense\n 0X2000\t0x1A  kept \n3000 10\n10");
+	       "1000 100 old one\r\n\nnonsense\r 0X2000\t0x1A  kept \n3000 10\n10");
 	assert_string_equal(jit_name(map, 0x10ff), "old one");
 	assert_string_equal(jit_name(map, 0x1100), "");
 	assert_string_equal(jit_name(map, 0x2019), "kept");
