@@ -195,22 +195,16 @@ void rows_prepare_names(struct row *const *rows, size_t count)
 			function_short_name(rows[i]->function);
 }
 
-bool cost_is_cpu(const struct tally *tally, const struct event *event)
+const char *cost_title(const struct tally *tally)
 {
-	return event_is_clock(event) || tally_knows_cpu(tally);
+	return tally_knows_cpu(tally) ? "CPU%" : "Per sec";
 }
 
-const char *cost_title(const struct tally *tally, const struct event *event)
-{
-	return cost_is_cpu(tally, event) ? "CPU%" : "Per sec";
-}
-
-const char *cost_text(char buffer[static 16], const struct tally *tally, const struct event *event,
-		      uint64_t period)
+const char *cost_text(char buffer[static 16], const struct tally *tally, uint64_t period)
 {
 	double cpu = tally_cpu(tally, period);
 
-	if (!cost_is_cpu(tally, event))
+	if (!tally_knows_cpu(tally))
 		return text_magnitude(buffer, tally_rate(tally, period));
 	snprintf(buffer, 16, "%.*f", cpu < 0.095 ? 2 : cpu < 999.5, cpu);
 	return buffer;

@@ -30,9 +30,7 @@ enum role row_role(const struct row *row);
 void rows_prepare_names(struct row *const *rows, size_t count);
 
 /* "CPU%" and a figure where periods are CPU time, otherwise events a second. */
-bool cost_is_cpu(const struct tally *tally, const struct event *event);
-const char *cost_title(const struct tally *tally, const struct event *event);
-const char *cost_text(char buffer[static 16], const struct tally *tally, const struct event *event,
-		      uint64_t period);
+const char *cost_title(const struct tally *tally);
+const char *cost_text(char buffer[static 16], const struct tally *tally, uint64_t period);
 /* "997 Hz" or "every 1000". The caller frees it. */
 char *rate_text(const struct profile_event *event);

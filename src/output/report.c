@@ -201,9 +201,9 @@ static void print_text_row(const struct report *report, const struct row *row, c
 
 	if (row)
 		fprintf(out, "%8.2f%%  %7s", tally_share(tally, row->period),
-			cost_text(cost, tally, report->event, row->period));
+			cost_text(cost, tally, row->period));
 	else
-		fprintf(out, "#Overhead  %7s", cost_title(tally, report->event));
+		fprintf(out, "#Overhead  %7s", cost_title(tally));
 	if (report->session->style->show_samples && row)
 		fprintf(out, "  %9" PRIu64, row->samples);
 	else if (report->session->style->show_samples)

@@ -245,9 +245,11 @@ static uint64_t read_busy(const struct live *live, const struct live_sampler *sa
 static void rebuild_feeds(struct live *live)
 {
 	live->feeds.count = 0;
+	live->locator.counts_idle = false;
 	vec_foreach(entry, &live->samplers) {
 		struct sampler *sampler = &(*entry)->sampler;
 
+		live->locator.counts_idle |= event_is_cycles(&sampler->event);
 		vec_foreach(ring, &sampler->stream.rings)
 			vec_push(&live->feeds, { .ring = ring,
 						 .layout = &sampler->layout,
@@ -331,8 +333,6 @@ static void take_totals(struct live *live, struct live_sampler *sampler, struct 
 
 	totals->lost = lost - TAKE_OR(sampler->lost_reported, lost);
 	totals->busy = busy - TAKE_OR(sampler->busy, busy);
-	if (event_is_clock(&sampler->sampler.event))
-		totals->busy = totals->period;
 }
 
 static void revive_cpu(struct live *live, int cpu)

@@ -99,7 +99,8 @@ bool locate_sample(const struct locator *locator, struct locate_cache *cache,
 	if (!task ||
 	    (!final && (task_is_due(locator, task, sample) || task->image->doubt <= sample->time)))
 		return false;
-	if (!task->watched)
+	if (!task->watched &&
+	    !(locator->counts_idle && !sample->pid && sample->mode == PERF_RECORD_MISC_KERNEL))
 		return true;
 
 	struct table_key key = { locator->guest, sample->ip, task, sample->cpu, sample->event };

@@ -13,6 +13,8 @@ struct locator {
 	struct object *guest;
 	uint64_t recheck; /* how long what /proc said of a task stays good */
 	bool in_namespace;
+	/* Cycles spent idle must be known to turn the others into time, even outside the target. */
+	bool counts_idle;
 };
 
 #define LOCATE_RECENT 64

@@ -76,7 +76,7 @@ static void add_entry(const struct table_entry *counted, void *context)
 	vec_push(&slice->entries, entry);
 	entry.task->process->sampled_at = slice->end;
 	naming_note_sampled(&cut->profile->naming, entry.location, slice->end);
-	cut->any = true;
+	cut->any |= entry.task->watched;
 }
 
 bool profile_cut(struct profile *profile, const slice_vec *slices)

@@ -30,7 +30,7 @@ struct totals {
 	uint64_t duration;
 	uint64_t lost, throttles;
 	uint64_t period; /* of all that was sampled, in the target or not */
-	uint64_t busy;	 /* the CPU time that `period` stands for, or 0 if that is not known */
+	uint64_t busy;	 /* for cycles, the time that the CPUs were busy; otherwise 0 */
 };
 
 struct slice {

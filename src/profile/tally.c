@@ -209,8 +209,11 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 	tally->saw_loading |= !entry->location->function;
 	if (is_idle(entry)) {
 		tally->idle += samples;
+		tally->idle_period += period;
 		return;
 	}
+	if (entry->task->is_context)
+		return;
 
 	bool in_zoom = is_in_zoom(&tally->query, entry);
 
@@ -297,6 +300,8 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 	    vec_last(&tally->slices)->end <= window.items[0]->start)
 		tally_deinit(tally, profile);
 	tally->query = query;
+	tally->is_clock = query.event < profile->events.count &&
+			  event_is_clock(&profile->events.items[query.event].event);
 	tally->filters_version = filters_version;
 	tally->renames = profile->naming.renames;
 	count_difference(tally, &window, &tally->slices, 1);
@@ -337,8 +342,8 @@ void tally_count_processes(struct tally *tally)
 		row->processes = 0;
 	vec_foreach(slice, &tally->slices) {
 		vec_foreach(entry, &(*slice)->entries) {
-			if (is_idle(entry) || !is_in_zoom(&tally->query, entry) ||
-			    !is_allowed(tally, entry))
+			if (is_idle(entry) || entry->task->is_context ||
+			    !is_in_zoom(&tally->query, entry) || !is_allowed(tally, entry))
 				continue;
 
 			uint64_t key = key_of(entry, tally->query.fields);
@@ -364,13 +369,18 @@ double tally_share(const struct tally *tally, uint64_t period)
 
 bool tally_knows_cpu(const struct tally *tally)
 {
-	return tally->totals.busy > 0;
+	return tally->is_clock || tally->totals.busy > 0;
 }
 
 double tally_cpu(const struct tally *tally, uint64_t period)
 {
-	return 100 * ratio(period, tally->totals.period) *
-	       ratio(tally->totals.busy, tally->totals.duration);
+	const struct totals *totals = &tally->totals;
+
+	if (tally->is_clock)
+		return 100 * ratio(period, totals->duration);
+	/* Some CPUs, and idle loops that poll, count cycles while they are idle. */
+	return 100 * ratio(period, totals->period - tally->idle_period) *
+	       ratio(totals->busy, totals->duration);
 }
 
 double tally_rate(const struct tally *tally, uint64_t period)

@@ -82,11 +82,12 @@ struct tally {
 	struct query query;
 	VEC(struct row) rows; /* in no order */
 	struct totals totals;
+	bool is_clock;	       /* periods are nanoseconds */
 	unsigned lacks;	       /* enum detail */
 	uint64_t samples;      /* in the rows */
 	uint64_t hidden, idle; /* samples that are not */
 	uint64_t period;       /* 100% */
-	uint64_t kernel_period;
+	uint64_t kernel_period, idle_period;
 
 	slice_vec slices;
 	struct hash index;

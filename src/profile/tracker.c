@@ -361,6 +361,8 @@ static struct task *check_task(const struct tracker *tracker, struct task *task,
 	if (tracker->target->has_uid || target_covers(tracker->target, task))
 		read_facts(tracker, task->process, task->tid, sample->time);
 	task->watched = target_covers(tracker->target, task);
+	if (!task->process->pid && !task->watched && !task->is_context)
+		task->is_context = true;
 	return task;
 }
 

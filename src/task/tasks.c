@@ -528,6 +528,7 @@ struct task *tasks_stand_in(struct tasks *tasks, const struct task *task, bool a
 		process_drop(process);
 	}
 	task_set_cgroup(stand_in, task->cgroup);
+	stand_in->is_context = task->is_context;
 	stand_in->stand_in_key = key;
 	hash_set(&tasks->stand_ins, key, stand_in);
 	return stand_in;

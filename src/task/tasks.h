@@ -66,6 +66,7 @@ struct task {
 	struct cgroup *cgroup; /* may be NULL; set before the task's first sample counts */
 	char name[COMM_SIZE];
 	pid_t tid;
+	bool is_context; /* the idle task, where it is sampled without being in the target */
 
 	bool watched;	     /* its samples count */
 	bool settled;	     /* a reader may have seen its cgroup */

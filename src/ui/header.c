@@ -89,11 +89,10 @@ static void draw_title(struct app *app, const struct tally *tally, int y)
 static void draw_load(struct app *app, const struct tally *tally, int y)
 {
 	struct line *line = &canvas_row(&app->canvas, y)->line;
-	const struct event *event = &app_event(app)->event;
 	double kernel = tally_share(tally, tally->kernel_period);
 	char text[16];
 
-	if (cost_is_cpu(tally, event)) {
+	if (tally_knows_cpu(tally)) {
 		double cpu = tally_cpu(tally, tally->period);
 		double full = MIN(cpu / 100 / (double)count_cpus(app), 1);
 		int used = (int)(full * LOAD_BAR_WIDTH + 0.5);

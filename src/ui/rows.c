@@ -192,8 +192,7 @@ static void draw_titles(const struct rows *rows, struct app *app, const struct l
 	put_title(rows, app, y, "Overhead", -SHARE_WIDTH, 0);
 	line_put_cell(&row->line, ROLE_HEADING, "", layout->bar ? layout->bar + 1 : 0);
 	if (layout->cost)
-		put_title(rows, app, y, cost_title(&rows->tally, &app_event(app)->event),
-			  -layout->cost, MOST_COLUMNS);
+		put_title(rows, app, y, cost_title(&rows->tally), -layout->cost, MOST_COLUMNS);
 	if (layout->samples)
 		put_title(rows, app, y, "Samples", -layout->samples, MOST_COLUMNS);
 	for (size_t i = layout->first_column; i < rows->columns.count; i++) {
@@ -237,9 +236,7 @@ static bool draw_row(const struct rows *rows, const struct app *app, const struc
 			layout->bar);
 	}
 	if (layout->cost)
-		line_put_cell(line, ROLE_PLAIN,
-			      cost_text(text, tally, &app_event(app)->event, row->period),
-			      -layout->cost);
+		line_put_cell(line, ROLE_PLAIN, cost_text(text, tally, row->period), -layout->cost);
 	if (layout->samples)
 		line_add(line, ROLE_PLAIN, "%*" PRIu64, layout->samples, row->samples);
 	for (size_t i = layout->first_column; i < rows->columns.count; i++) {

@@ -78,6 +78,7 @@ static void live_one_second(struct world *world, uint64_t second)
 			replace_task(world, index, slice->start + 2);
 	}
 	slice->totals.duration = SECOND;
+	tasks_check_exits(&world->profile.tasks, slice->end);
 	profile_cut(&world->profile, &(slice_vec){ &slice, 1, 1 });
 	profile_publish(&world->profile);
 }
@@ -181,6 +182,44 @@ TEST(a_moving_window_equals_one_counted_afresh)
 	world_deinit(&world);
 }
 
+static void add_cycles(struct slice *slice, struct task *task, struct object *object, bool idle,
+		       uint64_t period)
+{
+	struct function *function = function_get(object, "f", period, 1, 0);
+
+	function->idle = idle;
+	vec_push(&slice->entries, { location_whole(function), task_hold(task), period, 1, 0 });
+	function_drop(function);
+}
+
+/* One CPU of four is busy for a second, half of it in our row, and all four count cycles. */
+TEST(idle_cycles_are_no_cpu_time)
+{
+	static struct world world;
+	struct tasks *tasks = &world.profile.tasks;
+	struct slice *slice = slice_create(0, 0, SECOND);
+
+	world_init(&world, 0);
+
+	struct task *idle =
+		tasks_add_old_task(tasks, tasks_get_process(tasks, 0, 0), 0, "swapper", 0);
+
+	idle->is_context = true;
+	add_cycles(slice, world.tasks[0], world.object, false, 500);
+	add_cycles(slice, idle, world.profile.naming.kernel, true, 3000);
+	add_cycles(slice, idle, world.profile.naming.kernel, false, 100);
+	slice->totals = (struct totals){ .duration = SECOND, .period = 4000, .busy = SECOND };
+	history_add(&world.profile.history, slice);
+
+	struct tally tally =
+		count_afresh(&world, &(struct query){ .until = NEVER, .fields = FIELD(SYMBOL) });
+
+	assert_int_equal(tally.rows.count, 1);
+	assert_float_equal(tally_cpu(&tally, tally.rows.items[0].period), 50, 0.01);
+	tally_deinit(&tally, &world.profile);
+	world_deinit(&world);
+}
+
 TEST(a_reused_pid_is_another_process)
 {
 	static struct world world;
@@ -201,4 +240,5 @@ TEST(a_reused_pid_is_another_process)
 RUN_TESTS(cmocka_unit_test(totals_stay_exact_within_the_cap),
 	  cmocka_unit_test(a_report_keeps_the_details_that_it_needs),
 	  cmocka_unit_test(a_moving_window_equals_one_counted_afresh),
+	  cmocka_unit_test(idle_cycles_are_no_cpu_time),
 	  cmocka_unit_test(a_reused_pid_is_another_process))
