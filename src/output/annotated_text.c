@@ -214,7 +214,8 @@ static void put_chain(const struct annotated *annotated, const struct annotated_
 	bool roomy = !annotated->width || annotated->width >= ROOMY_WIDTH;
 	uint32_t outermost = row->index;
 
-	for (uint32_t call = row->index; call != NO_INLINE; call = calls[call].parent) {
+	for (uint32_t call = row->index; !names.count || call != NO_INLINE;
+	     call = calls[call].parent) {
 		vec_push(&names, roomy ? name_shorten(calls[call].name, CHAIN_NAME_WIDTH, true)
 				       : name_unqualified(calls[call].name));
 		outermost = call;

@@ -501,8 +501,8 @@ void tasks_retire(struct tasks *tasks, uint64_t horizon)
 			bury(tasks, process);
 		else
 			trim_thread(tasks, process, retirement->tid);
-		process_drop(
-			process); /* NOLINT(clang-analyzer-unix.Malloc): the retirement held it */
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the retirement holds it too */
+		process_drop(process);
 	}
 	tasks->retirements.count = kept;
 	space_prune(tasks->kernel_code, horizon);
