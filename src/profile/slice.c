@@ -16,10 +16,14 @@ void slice_seal(struct slice *slice)
 {
 	vec_shrink(&slice->entries);
 	slice->bytes = sizeof(*slice);
-	/* What several entries refer to is charged to each in part. */
-	vec_foreach(entry, &slice->entries)
-		slice->bytes += sizeof(*entry) + LOCATION_BYTES / entry->location->references +
-				TASK_BYTES / entry->task->references;
+	/* What several entries refer to is charged to each in part. Other references will go. */
+	vec_foreach(entry, &slice->entries) {
+		unsigned location = entry->location->references - !entry->location->function;
+		unsigned task = entry->task->references - (entry->task->image != NULL);
+
+		slice->bytes += sizeof(*entry) + LOCATION_BYTES / MAX(location, 1) +
+				TASK_BYTES / MAX(task, 1);
+	}
 }
 
 void slice_destroy(struct slice *slice, struct tasks *tasks)
