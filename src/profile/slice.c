@@ -14,16 +14,21 @@ struct slice *slice_create(unsigned event, uint64_t start, uint64_t end)
 
 void slice_seal(struct slice *slice)
 {
+	struct hash ended = { 0 };
+
 	vec_shrink(&slice->entries);
 	slice->bytes = sizeof(*slice);
-	/* What several entries refer to is charged to each in part. Other references will go. */
+	/* A location is charged in part to each entry, and a task only once history alone keeps it.
+	 */
 	vec_foreach(entry, &slice->entries) {
-		unsigned location = entry->location->references - !entry->location->function;
-		unsigned task = entry->task->references - (entry->task->image != NULL);
+		const struct task *task = entry->task;
 
-		slice->bytes += sizeof(*entry) + LOCATION_BYTES / MAX(location, 1) +
-				TASK_BYTES / MAX(task, 1);
+		slice->bytes += sizeof(*entry) + LOCATION_BYTES / entry->location->references;
+		if (task->process->facts.exited || task->overtaken || task->ended != NEVER)
+			hash_add(&ended, (uintptr_t)task);
 	}
+	slice->bytes += ended.count * TASK_BYTES;
+	hash_deinit(&ended);
 }
 
 void slice_destroy(struct slice *slice, struct tasks *tasks)
