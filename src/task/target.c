@@ -103,6 +103,9 @@ static bool covers_cgroup(const struct target *target, const struct cgroup *cgro
 
 bool target_covers(const struct target *target, const struct task *task)
 {
+	/* The shell that a member was until its exec is not the service. */
+	if (task->tid == task->process->pid && task->since < task->process->joined)
+		return false;
 	if (target->launched && task->tid == target->launched && !task->since)
 		return false;
 	return (!target_is_service(target) || task->process->member ||
@@ -224,9 +227,12 @@ void target_note_name(const struct target *target, struct tasks *tasks, const st
 {
 	if (target->no_inherit || task->tid != task->process->pid)
 		return;
-	vec_foreach(name, &target->names)
-		if (is_called(*name, task->name))
-			tasks_make_member(tasks, task->process);
+	vec_foreach(name, &target->names) {
+		if (task->process->member || !is_called(*name, task->name))
+			continue;
+		task->process->joined = task->since;
+		tasks_make_member(tasks, task->process);
+	}
 }
 
 bool target_has_exited(const struct target *target, const struct tasks *tasks)

@@ -48,6 +48,7 @@ struct process {
 	gid_t gid;
 	int64_t started; /* calendar time */
 	uint64_t since;
+	uint64_t joined;       /* when it took the name that made it a member, or 0 */
 	uint64_t executed;     /* the time of its latest exec, or 0 */
 	uint64_t read_at;      /* when the facts were last read; 0 if they are due */
 	uint64_t sampled_at;   /* the end of the last slice that it is in */
