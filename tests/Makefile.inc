@@ -1,7 +1,7 @@
 # Included by the top Makefile.am. Every test prints TAP, so that a skip shows its reason.
 
 SHELL_TESTS = tests/sampling.test tests/reports.test tests/screen.test tests/naming.test \
-	tests/runtimes.test tests/annotate.test tests/threads.test tests/guest.test
+	tests/runtimes.test tests/annotate.test tests/threads.test
 UNIT_TESTS = tests/unit/base tests/unit/event tests/unit/history tests/unit/listing \
 	tests/unit/manual tests/unit/space tests/unit/symbols
 CMOCKA_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -45,5 +45,7 @@ bench: symtop$(EXEEXT) bench-programs
 
 .PHONY: bench bench-programs test-programs
 
-EXTRA_DIST += $(SHELL_TESTS) tests/bench/run tests/guest-init tests/lib.sh tests/origin_for_path.h \
+EXTRA_DIST += $(SHELL_TESTS) tests/bench/run tests/lib.sh tests/origin_for_path.h \
 	tests/unit/unit.h tests/workloads
+
+include tests/vm/Makefile.inc
