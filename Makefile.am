@@ -28,6 +28,7 @@ libsymtop_a_SOURCES = \
 	src/base/hash.h \
 	src/base/library.c \
 	src/base/library.h \
+	src/base/nearest.c \
 	src/base/parse.c \
 	src/base/parse.h \
 	src/base/signals.c \
@@ -38,12 +39,36 @@ libsymtop_a_SOURCES = \
 	src/base/thread.h \
 	src/base/workers.c \
 	src/base/workers.h \
+	src/event/catalog.c \
+	src/event/catalog.h \
 	src/event/event.c \
 	src/event/event.h \
+	src/event/formula.c \
+	src/event/formula.h \
+	src/event/generic.c \
+	src/event/generic.h \
+	src/event/metric.c \
+	src/event/metric.h \
+	src/event/models.c \
+	src/event/models.h \
+	src/event/plan.c \
+	src/event/plan.h \
+	src/event/pmu.c \
+	src/event/pmu.h \
+	src/event/syntax.c \
+	src/event/terms.c \
+	src/event/terms.h \
+	src/event/tracepoint.c \
+	src/event/tracepoint.h \
 	src/event/vendor.c \
 	src/event/vendor.h \
+	src/source/count.h \
+	src/source/counters.c \
+	src/source/counters.h \
 	src/source/machine.c \
 	src/source/machine.h \
+	src/source/probe.c \
+	src/source/probe.h \
 	src/source/record.c \
 	src/source/record.h \
 	src/source/ring.c \
@@ -109,9 +134,13 @@ libsymtop_a_SOURCES = \
 	src/task/tasks.h \
 	src/profile/annotation.c \
 	src/profile/annotation.h \
+	src/profile/choice.c \
+	src/profile/choice.h \
 	src/profile/collectors.c \
 	src/profile/collectors.h \
 	src/profile/debug_job.c \
+	src/profile/gauge.c \
+	src/profile/gauge.h \
 	src/profile/history.c \
 	src/profile/history.h \
 	src/profile/hotplug.c \
@@ -128,8 +157,14 @@ libsymtop_a_SOURCES = \
 	src/profile/naming.h \
 	src/profile/profile.c \
 	src/profile/profile.h \
+	src/profile/reading.c \
+	src/profile/reading.h \
+	src/profile/scope.c \
+	src/profile/scope.h \
 	src/profile/slice.c \
 	src/profile/slice.h \
+	src/profile/stats.c \
+	src/profile/stats.h \
 	src/profile/table.c \
 	src/profile/table.h \
 	src/profile/tally.c \
@@ -143,6 +178,12 @@ libsymtop_a_SOURCES = \
 	src/output/annotated_text.c \
 	src/output/columns.c \
 	src/output/columns.h \
+	src/output/figures.c \
+	src/output/figures.h \
+	src/output/formats.c \
+	src/output/formats.h \
+	src/output/gate.c \
+	src/output/gate.h \
 	src/output/line.c \
 	src/output/line.h \
 	src/output/report.c \
@@ -151,6 +192,9 @@ libsymtop_a_SOURCES = \
 	src/output/session.h \
 	src/output/shorten.c \
 	src/output/shorten.h \
+	src/output/stat_json.c \
+	src/output/stat_report.c \
+	src/output/stat_report.h \
 	src/ui/annotate_view.c \
 	src/ui/app.c \
 	src/ui/app.h \
@@ -163,6 +207,8 @@ libsymtop_a_SOURCES = \
 	src/ui/keys.c \
 	src/ui/keys.h \
 	src/ui/list_view.c \
+	src/ui/meters.c \
+	src/ui/metrics_view.c \
 	src/ui/picker_view.c \
 	src/ui/process_view.c \
 	src/ui/rows.c \
@@ -176,12 +222,17 @@ libsymtop_a_SOURCES = \
 	src/cli/annotate_command.c \
 	src/cli/launch.c \
 	src/cli/launch.h \
+	src/cli/list_command.c \
 	src/cli/monitor_command.c \
 	src/cli/option_specs.c \
+	src/cli/option_values.h \
 	src/cli/options.c \
 	src/cli/options.h \
 	src/cli/run.c \
-	src/cli/run.h
+	src/cli/run.h \
+	src/cli/stat_command.c \
+	src/cli/stat_options.c \
+	src/cli/stat_plan.c
 
 dist_man_MANS = doc/symtop.1
 dist_doc_DATA = README doc/NEWS doc/architecture.md doc/formats.md doc/names.md doc/performance.md

@@ -1,15 +1,16 @@
 # Included by the top Makefile.am. Every test prints TAP, so that a skip shows its reason.
 
 SHELL_TESTS = tests/sampling.test tests/reports.test tests/screen.test tests/naming.test \
-	tests/runtimes.test tests/annotate.test tests/threads.test
+	tests/runtimes.test tests/annotate.test tests/threads.test tests/stat.test tests/events.test
 UNIT_TESTS = tests/unit/base tests/unit/event tests/unit/history tests/unit/listing \
-	tests/unit/manual tests/unit/space tests/unit/symbols
+	tests/unit/manual tests/unit/metrics tests/unit/space tests/unit/symbols
 CMOCKA_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_base_LDADD = $(CMOCKA_LDADD)
 tests_unit_event_LDADD = $(CMOCKA_LDADD)
 tests_unit_history_LDADD = $(CMOCKA_LDADD)
 tests_unit_listing_LDADD = $(CMOCKA_LDADD)
 tests_unit_manual_LDADD = $(CMOCKA_LDADD)
+tests_unit_metrics_LDADD = $(CMOCKA_LDADD)
 tests_unit_space_LDADD = $(CMOCKA_LDADD)
 tests_unit_symbols_LDADD = $(CMOCKA_LDADD)
 
@@ -45,7 +46,7 @@ bench: symtop$(EXEEXT) bench-programs
 
 .PHONY: bench bench-programs test-programs
 
-EXTRA_DIST += $(SHELL_TESTS) tests/bench/run tests/lib.sh tests/origin_for_path.h \
+EXTRA_DIST += $(SHELL_TESTS) tests/bench/run tests/lib.sh tests/sysfs.sh tests/origin_for_path.h \
 	tests/unit/unit.h tests/workloads
 
 include tests/vm/Makefile.inc

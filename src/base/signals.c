@@ -13,6 +13,7 @@
 #define MOST_END_REQUESTS 3
 
 static int bell = -1;
+static bool ignores_pipe; /* and was not started so */
 static atomic_bool pending[NSIG];
 static atomic_int end_requests;
 static void (*_Atomic last_word)(void);
@@ -93,8 +94,14 @@ int signals_init(void)
 			set_handler(ends[i], note_end);
 	}
 	signals_catch(SIGCHLD);
-	set_handler(SIGPIPE, SIG_IGN);
+	ignores_pipe = signal(SIGPIPE, SIG_IGN) != SIG_IGN;
 	return bell;
+}
+
+void signals_restore(void)
+{
+	if (ignores_pipe)
+		set_handler(SIGPIPE, SIG_DFL);
 }
 
 void signals_catch(int signal)

@@ -6,6 +6,8 @@
 
 /* Catches the signals that ask for an end, and SIGCHLD; ignores SIGPIPE. Returns the bell. */
 int signals_init(void);
+/* Before an exec: undoes what it would not. */
+void signals_restore(void);
 void signals_catch(int signal);
 /* Whether the signal has come since the last call. */
 bool signals_take(int signal);

@@ -26,5 +26,7 @@ bool text_ends_with(const char *text, const char *suffix);
 const char *text_base_name(const char *path);
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);
+/* "a, b or c": the few names that a mistyped word is nearest to; NULL if none is near. */
+char *text_nearest(const char *word, const string_vec *names);
 /* Lower-case hexadecimal. */
 RETURNS_NONNULL char *text_hex(const void *bytes, size_t size);

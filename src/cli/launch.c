@@ -2,17 +2,28 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
+#include <sched.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/parse.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "task/proc.h"
 
 #define TIME_TO_END (2 * SECOND)
+
+static struct rlimit first_limit;
+
+void launch_raise_descriptor_limit(void)
+{
+	if (!first_limit.rlim_max && getrlimit(RLIMIT_NOFILE, &first_limit) == 0)
+		setrlimit(RLIMIT_NOFILE,
+			  &(struct rlimit){ first_limit.rlim_max, first_limit.rlim_max });
+}
 
 static void redirect(const struct launch *launch, enum launch_output output)
 {
@@ -34,6 +45,9 @@ static _Noreturn void run_child(char **command, int go, int failure)
 {
 	char byte;
 
+	signals_restore();
+	if (first_limit.rlim_max)
+		setrlimit(RLIMIT_NOFILE, &first_limit);
 	if (read(go, &byte, 1) != 1)
 		_exit(0);
 	execvp(command[0], command);
@@ -59,7 +73,7 @@ struct error *launch_init(struct launch *launch, char **command, enum launch_out
 				strerror(errno));
 	}
 	/* Whoever started us may have ignored it, and then no status could be collected. */
-	signal(SIGCHLD, SIG_DFL);
+	signals_catch(SIGCHLD);
 	if (pipe2(go, O_CLOEXEC) < 0 || pipe2(failure, O_CLOEXEC) < 0 ||
 	    (launch->pid = fork()) < 0) {
 		launch->pid = 0;
@@ -74,6 +88,19 @@ struct error *launch_init(struct launch *launch, char **command, enum launch_out
 	close(failure[1]);
 	launch->go = go[1];
 	launch->failure = failure[0];
+	return NULL;
+}
+
+struct error *launch_pin(const struct launch *launch, const int_vec *cpus)
+{
+	size_t size = CPU_ALLOC_SIZE(CPU_LIMIT);
+	AUTO_FREE cpu_set_t *set = xcalloc(1, size);
+
+	vec_foreach(cpu, cpus)
+		CPU_SET_S((size_t)*cpu, size, set);
+	if (cpus->count && sched_setaffinity(launch->pid, size, set) < 0)
+		return error_create("cannot pin %s to those CPUs; its cpuset does not allow them",
+				    launch->name);
 	return NULL;
 }
 
@@ -92,7 +119,8 @@ struct error *launch_start(struct launch *launch)
 bool launch_poll(struct launch *launch)
 {
 	if (launch->pid && !launch->ended)
-		launch->ended = waitpid(launch->pid, &launch->wait_status, WNOHANG) != 0;
+		launch->ended =
+			wait4(launch->pid, &launch->wait_status, WNOHANG, &launch->usage) != 0;
 	return launch->ended;
 }
 

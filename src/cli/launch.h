@@ -1,6 +1,7 @@
 /* A command that symtop starts. It is held back until sampling has begun. */
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -18,12 +19,18 @@ struct launch {
 	int go, failure; /* pipes to and from the child */
 	bool started, ended, stopped_by_us;
 	int wait_status;
+	struct rusage usage;
 	char *output_path;
 	int output;
 };
 
-/* Before any thread is started or any signal caught. */
+/* Rings, counters and held files each take a descriptor. Commands keep the limit as it was. */
+void launch_raise_descriptor_limit(void);
+
+/* Before any thread is started. */
 struct error *launch_init(struct launch *launch, char **command, enum launch_output output);
+/* Binds it to these CPUs, if any are given. */
+struct error *launch_pin(const struct launch *launch, const int_vec *cpus);
 struct error *launch_start(struct launch *launch);
 /* Does not wait. Returns whether the command has ended. */
 bool launch_poll(struct launch *launch);

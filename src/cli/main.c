@@ -37,6 +37,20 @@ static int fail(const struct error *error)
 	return error->usage ? EXIT_USAGE : EXIT_FAILURE;
 }
 
+static struct error *run_command(struct run *run, struct options *options)
+{
+	switch (options->command) {
+	case COMMAND_ANNOTATE:
+		return annotate_command(run, options);
+	case COMMAND_STAT:
+		return stat_command(run, options);
+	case COMMAND_LIST:
+		return list_command(run, options);
+	default:
+		return monitor_command(run, options);
+	}
+}
+
 int main(int count, char **arguments)
 {
 	struct options options;
@@ -51,8 +65,7 @@ int main(int count, char **arguments)
 	else if (!error && options.action == ACTION_VERSION)
 		puts(PACKAGE_STRING);
 	else if (!error)
-		error = (options.command == COMMAND_ANNOTATE ? annotate_command
-							     : monitor_command)(&run, &options);
+		error = run_command(&run, &options);
 
 	int status = run_deinit(&run);
 

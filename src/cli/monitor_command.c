@@ -19,6 +19,10 @@ static void print_interval(struct run *run, struct reporter *reporter, uint64_t 
 		struct query query = session_query(&run->session, event);
 		struct tally tally = { 0 };
 
+		/* In text, the columns of the other tables say all that it was sampled for. */
+		if (profile->events.items[event].event.for_metric &&
+		    run->options->style.format == FORMAT_TEXT)
+			continue;
 		query.from = reporter->printed_until;
 		query.until = until;
 		tally_update(&tally, profile, &profile->history.slices, &query);

@@ -1,5 +1,5 @@
 /* What each option means. */
-#include "cli/options.h"
+#include "cli/option_values.h"
 
 #include <math.h>
 #include <pwd.h>
@@ -10,8 +10,9 @@
 #include "base/text.h"
 
 #define BOTH (COMMAND_MONITOR | COMMAND_ANNOTATE)
+#define LIVE (BOTH | COMMAND_STAT)
+#define ALL (LIVE | COMMAND_LIST)
 #define PID_LIMIT (1 << 22)
-#define MOST_EVENTS 16
 #define MOST_PAGES (1u << 18)
 #define LONGEST_SECONDS 1e8
 
@@ -40,7 +41,7 @@ static bool is_word(const char *text, const char *word)
 	return strcasecmp(text_trim(copy), word) == 0;
 }
 
-static bool parse_real(const char *text, double *value, const char *unit)
+bool option_parse_real(const char *text, double *value, const char *unit)
 {
 	char *end;
 
@@ -52,30 +53,38 @@ static struct error *parse_seconds(const char *option, const char *text, uint64_
 {
 	double seconds;
 
-	if (!parse_real(text, &seconds, "s") || seconds < 0.01 || seconds > LONGEST_SECONDS)
+	if (!option_parse_real(text, &seconds, "s") || seconds < 0.01 || seconds > LONGEST_SECONDS)
 		return error_usage("%s takes seconds, from 0.01 up, such as 2 or 0.5; not '%s'",
 				   option, text);
 	*time = (uint64_t)llround(seconds * (double)SECOND);
 	return NULL;
 }
 
-static struct error *add_event(struct options *options, const char *name)
+static struct error *set_events(struct options *options, const char *list)
 {
-	struct event event;
+	return event_parse_list(list, &options->events);
+}
 
-	TRY(event_parse(name, &event));
-	vec_foreach(known, &options->events)
-		if (strcmp(known->name, event.name) == 0)
-			return NULL;
-	if (options->events.count == MOST_EVENTS)
-		return error_usage("at most %d events can be sampled at once", MOST_EVENTS);
-	vec_push(&options->events, event);
+static struct error *add_metric(struct options *options, const char *name)
+{
+	metric_vec named = { 0 };
+
+	TRY(metrics_add_named(&named, name));
+	vec_deinit(&named);
+	vec_push(&options->style.metrics, xstrdup(name));
 	return NULL;
 }
 
-static struct error *set_events(struct options *options, const char *list)
+static struct error *set_metrics(struct options *options, const char *list)
 {
-	return each_item(options, "-e", list, add_event);
+	return each_item(options, "--metrics", list, add_metric);
+}
+
+static struct error *set_pinned(struct options *options, const char *list)
+{
+	return parse_cpu_list(list, &options->pinned_cpus)
+		       ? NULL
+		       : error_usage("--pin takes CPU numbers, such as 0,2-5; not '%s'", list);
 }
 
 static struct error *set_frequency(struct options *options, const char *text)
@@ -217,9 +226,9 @@ static struct error *set_format(struct options *options, const char *text)
 	static const char *const names[] = {
 		[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv"
 	};
-	bool annotating = options->command == COMMAND_ANNOTATE;
+	bool lacks_csv = options->command & (COMMAND_ANNOTATE | COMMAND_LIST);
 
-	for (enum format format = FORMAT_TEXT; format <= (annotating ? FORMAT_JSON : FORMAT_CSV);
+	for (enum format format = FORMAT_TEXT; format <= (lacks_csv ? FORMAT_JSON : FORMAT_CSV);
 	     format++) {
 		if (is_word(text, names[format])) {
 			options->style.format = format;
@@ -227,7 +236,7 @@ static struct error *set_format(struct options *options, const char *text)
 		}
 	}
 	return error_usage("--format takes %s; not '%s'",
-			   annotating ? "text or json" : "text, json or csv", text);
+			   lacks_csv ? "text or json" : "text, json or csv", text);
 }
 
 static struct error *set_sort(struct options *options, const char *list)
@@ -276,7 +285,7 @@ static struct error *set_percent_limit(struct options *options, const char *text
 {
 	double *limit = &options->style.percent_limit;
 
-	if (!parse_real(text, limit, "%") || *limit < 0 || *limit > 100)
+	if (!option_parse_real(text, limit, "%") || *limit < 0 || *limit > 100)
 		return error_usage("--percent-limit takes a number from 0 to 100; not '%s'", text);
 	return NULL;
 }
@@ -286,10 +295,10 @@ static struct error *set_pages(struct options *options, const char *text)
 {
 	static const char *const units[] = { "b", "k", "m", "g" };
 	double amount = 0, page = getpagesize();
-	bool valid = parse_real(text, &amount, "");
+	bool valid = option_parse_real(text, &amount, "");
 
 	for (size_t i = 0; i < ARRAY_SIZE(units) && !valid; i++)
-		if ((valid = parse_real(text, &amount, units[i])))
+		if ((valid = option_parse_real(text, &amount, units[i])))
 			amount = ldexp(amount, 10 * (int)i) / page;
 	if (!valid || amount <= 0 || amount > MOST_PAGES)
 		return error_usage(
@@ -330,20 +339,13 @@ static struct error *add_source_directory(struct options *options, const char *r
 	return NULL;
 }
 
-#define SETTER(function, member, value)                                                            \
-	static struct error *function(struct options *options, const char *argument)               \
-	{                                                                                          \
-		(void)argument;                                                                    \
-		options->member = (value);                                                         \
-		return NULL;                                                                       \
-	}
-
 SETTER(set_all, all_cpus, true)
 SETTER(set_no_inherit, target.no_inherit, true)
 SETTER(set_stdio, style.format, options->style.format ? options->style.format : FORMAT_TEXT)
 SETTER(set_samples, style.show_samples, true)
 SETTER(set_hide_kernel, style.hide_kernel, true)
 SETTER(set_hide_user, style.hide_user, true)
+SETTER(set_no_counters, style.no_counters, true)
 SETTER(set_zero, zero, true)
 SETTER(set_vmlinux, vmlinux, argument)
 SETTER(set_debuginfod, debuginfod, true)
@@ -359,20 +361,29 @@ SETTER(set_no_children, action, options->action)
 const struct option_spec option_specs[] = {
 	{ "symbol", 's', "NAME", COMMAND_ANNOTATE, set_symbol, "the function, as SYMBOL gives it" },
 	{ "event", 'e', "EVENTS", BOTH, set_events, "what to sample (cycles, or else cpu-clock)" },
+	{ "event", 'e', "EVENTS", COMMAND_STAT, set_events, "what to count" },
+	{ "metrics", 0, "SETS", COMMAND_MONITOR, set_metrics, "add columns: ipc, cache, topdown, ..." },
+	{ "metrics", 'M', "SETS", COMMAND_STAT, set_metrics, "ipc, cache, topdown, ...; see symtop list" },
+	{ "no-counters", 0, NULL, COMMAND_MONITOR, set_no_counters, "count nothing for the header" },
 	{ "freq", 'F', "HZ", BOTH, set_frequency, "samples a second on each CPU (997)" },
 	{ "count", 'c', "N", BOTH, set_period, "one sample for every N events instead" },
-	{ "all-cpus", 'a', NULL, BOTH, set_all, "the whole machine, also with a COMMAND" },
-	{ "pid", 'p', "PIDS|NAME", BOTH, set_processes, "these processes and their descendants" },
+	{ "all-cpus", 'a', NULL, LIVE, set_all, "the whole machine, also with a COMMAND" },
+	{ "pid", 'p', "PIDS|NAME", LIVE, set_processes, "these processes and their descendants" },
 	{ "no-inherit", 0, NULL, BOTH, set_no_inherit, "but not descendants or later namesakes" },
-	{ "tid", 't', "TIDS", BOTH, set_threads, "these threads" },
-	{ "uid", 'u', "USER", BOTH, set_user, "this user's processes" },
-	{ "cpu", 'C', "CPUS", BOTH, set_cpus, "these CPUs, such as 0,2-5" },
-	{ "cgroup", 'G', "NAMES", BOTH, set_cgroups, "these cgroups, systemd units or containers" },
+	{ "no-inherit", 'i', NULL, COMMAND_STAT, set_no_inherit, "but not their descendants" },
+	{ "tid", 't', "TIDS", LIVE, set_threads, "these threads" },
+	{ "uid", 'u', "USER", LIVE, set_user, "this user's processes" },
+	{ "cpu", 'C', "CPUS", LIVE, set_cpus, "these CPUs, such as 0,2-5" },
+	{ "cgroup", 'G', "NAMES", LIVE, set_cgroups, "these cgroups, systemd units or containers" },
+	{ "pin", 0, "CPUS", LIVE, set_pinned, "run the COMMAND on these CPUs" },
 	{ "delay", 'd', "SECS", COMMAND_MONITOR, set_delay, "between refreshes or reports (1)" },
 	{ "window", 0, "SECS|all", COMMAND_MONITOR, set_window, "how much of the past is shown (10)" },
 	{ "zero", 'z', NULL, COMMAND_MONITOR, set_zero, "show only the latest refresh" },
 	{ "duration", 0, "SECS", BOTH, set_duration, "sample that long, print one report, exit" },
 	{ "format", 0, "FORMAT", BOTH, set_format, "print text, json or csv instead of drawing" },
+	{ "duration", 0, "SECS", COMMAND_STAT, set_duration, "count for that long" },
+	{ "format", 0, "FORMAT", COMMAND_STAT, set_format, "text; or json or csv, on standard output" },
+	{ "format", 0, "FORMAT", COMMAND_LIST, set_format, "text or json" },
 	{ "stdio", 0, NULL, BOTH, set_stdio, "the same as --format text" },
 	{ "sort", 's', "KEYS", COMMAND_MONITOR, set_sort,
 	  "of object,symbol,comm,pid,tid,cpu,cgroup,srcline" },
@@ -394,8 +405,8 @@ const struct option_spec option_specs[] = {
 	{ "debuginfod", 0, NULL, BOTH, set_debuginfod, "download the symbols of stripped files" },
 	{ "mmap-pages", 'm', "N", BOTH, set_pages, "the size of each CPU's ring" },
 	{ "no-children", 0, NULL, COMMAND_MONITOR, set_no_children, NULL },
-	{ "help", 'h', NULL, BOTH, set_help, "print this" },
-	{ "version", 'V', NULL, BOTH, set_version, "print the version" },
+	{ "help", 'h', NULL, ALL, set_help, "print this" },
+	{ "version", 'V', NULL, ALL, set_version, "print the version" },
 	{ NULL, 0, NULL, 0, NULL, NULL },
 };
 /* clang-format on */

@@ -1,4 +1,4 @@
-#include "cli/options.h"
+#include "cli/option_values.h"
 
 #include <getopt.h>
 #include <unistd.h>
@@ -8,79 +8,103 @@
 #define FIRST_SPEC 256 /* getopt's value for the first entry of the table */
 #define POSITIONAL 1
 
-/* perf's own options that symtop lacks: a letter or a space, then the name. */
-static const char *const perf_options[] = {
-	"g",
-	"bbranch-any",
-	"jbranch-filter",
-	"Ddump-symtab",
-	"fcount-filter",
-	"rrealtime",
-	"vverbose",
-	"wcolumn-widths",
-	"iinput",
-	"lprint-line",
-	"Pfull-paths",
-	"qquiet",
-	" call-graph",
-	" children",
-	" max-stack",
-	" fields",
-	" group",
-	" hierarchy",
-	" overwrite",
-	" force",
-	" objdump",
-	" kallsyms",
-	" symfs",
-	" prefix",
-	" prefix-strip",
-	" asm-raw",
-	" demangle",
-	" no-demangle",
-	" demangle-kernel",
-	" namespaces",
-	" all-cgroups",
-	" percentage",
-	" raw-trace",
-	" ignore-callees",
-	" ignore-vmlinux",
-	" sym-annotate",
-	" show-total-period",
-	" proc-map-timeout",
-	" num-thread-synthesize",
-	" stitch-lbr",
-	" switch-on",
-	" switch-off",
-	" group-sort-idx",
-	" tui",
-	" stdio2",
-	" gtk",
-	" percent-type",
-	" skip-missing",
-	" pfm-events",
+#define SAMPLING_LACKS                                                                             \
+	" -b -D -f -g -i -j -l -P -q -r -v -w --all-cgroups --asm-raw --branch-any "               \
+	"--branch-filter "                                                                         \
+	"--call-graph --children --column-widths --count-filter --demangle --demangle-kernel "     \
+	"--dump-symtab --fields --force --full-paths --group --group-sort-idx --gtk --hierarchy "  \
+	"--ignore-callees --ignore-vmlinux --input --kallsyms --max-stack --namespaces "           \
+	"--no-demangle "                                                                           \
+	"--num-thread-synthesize --objdump --overwrite --percent-type --percentage --pfm-events "  \
+	"--prefix --prefix-strip --print-line --proc-map-timeout --quiet --raw-trace --realtime "  \
+	"--show-total-period --skip-missing --stdio2 --stitch-lbr --switch-off --switch-on "       \
+	"--sym-annotate --symfs --tui --verbose "
+
+/* `lacks` are perf's own options that symtop does not have, each between spaces. */
+static const struct command_spec {
+	const char *name;
+	enum command command;
+	const char *usage, *examples, *lacks;
+} commands[] = {
+	{ "top", COMMAND_MONITOR,
+	  "Usage: symtop [OPTION]... [-- COMMAND...]\n"
+	  "       symtop annotate|stat|list ...    each has its own --help\n"
+	  "Show the hottest functions on this machine, live. Press ? there for the keys.\n",
+	  "  sudo symtop                             the whole machine\n"
+	  "  sudo symtop -p postgres                 a service, with all its processes\n"
+	  "  sudo symtop --metrics ipc,cache         with IPC and misses for each function\n"
+	  "  symtop --format json -- make            a command, as one JSON report\n",
+	  SAMPLING_LACKS },
+	{ "annotate", COMMAND_ANNOTATE,
+	  "Usage: symtop annotate [OPTION]... SYMBOL [-- COMMAND...]\n"
+	  "Print a function's instructions and source, with the samples on each.\n",
+	  "  symtop annotate parse -- ./demo         the hot lines of one function\n",
+	  SAMPLING_LACKS },
+	{ "stat", COMMAND_STAT,
+	  "Usage: symtop stat [OPTION]... [COMMAND...]\n"
+	  "Count events, and print them with the metrics that follow, as perf stat does.\n",
+	  "  symtop stat -r 5 ./demo                 the mean of five runs\n"
+	  "  sudo symtop stat --topdown -p postgres  what its pipeline waits for\n"
+	  "  symtop stat --format json -o old.json ./demo\n"
+	  "  symtop stat --baseline old.json --fail-over instructions=2 ./demo\n",
+	  " -b -D -g -j -n -S -T -v --all-kernel --all-user --bpf-counters --bpf-prog --control "
+	  "--cputype --delay --filter --for-each-cgroup --group --hybrid-merge --interval-clear "
+	  "--interval-count --iostat --json --json-output --log-fd --metric-no-group "
+	  "--metric-no-merge "
+	  "--metric-only --no-merge --no-scale --null --per-die --percore-show-thread --pfm-events "
+	  "--post --pre --quiet --scale --smi-cost --summary --sync --table --td-level --timeout "
+	  "--transaction --verbose " },
+	{ "list", COMMAND_LIST,
+	  "Usage: symtop list [OPTION]... [PATTERN]\n"
+	  "List events and sets of metrics, and whether each works on this machine.\n",
+	  "  symtop list miss                        what has that in its name or description\n"
+	  "  symtop list 'sched:*'                   what matches the pattern\n"
+	  "  symtop list metric                      one kind\n",
+	  " -d -j -v --cputype --deprecated --desc --details --json --long-desc --no-desc " },
 };
 
-static struct error *refuse(const char *given, int letter)
+static const struct command_spec *command_of(const struct options *options)
 {
+	const struct command_spec *spec = commands;
+
+	while (spec->command != options->command)
+		spec++;
+	return spec;
+}
+
+static struct error *refuse(const struct options *options, const char *given, int letter)
+{
+	const struct command_spec *command = command_of(options);
 	AUTO_FREE char *name =
 		letter ? xasprintf("-%c", letter) : xstrndup(given, strcspn(given, "="));
+	AUTO_FREE char *word = xasprintf(" %s ", name);
+	AUTO_FREE char *help = command == commands ? xstrdup("symtop --help")
+						   : xasprintf("symtop %s --help", command->name);
 
-	for (size_t i = 0; i < ARRAY_SIZE(perf_options); i++)
-		if (letter ? perf_options[i][0] == letter
-			   : strcmp(perf_options[i] + 1, name + 2) == 0)
-			return error_usage(
-				"perf's option %s is not supported; symtop --help lists those "
-				"that are",
-				name);
-	return error_usage("unknown option '%s'; see symtop --help", name);
+	if (strstr(command->lacks, word))
+		return error_usage("perf's option %s is not supported; %s lists those that are",
+				   name, help);
+	return error_usage("unknown option '%s'; see %s", name, help);
+}
+
+const struct option_spec *option_spec_at(size_t index)
+{
+	const struct option_spec *tables[] = { option_specs, stat_option_specs };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		for (const struct option_spec *spec = tables[i]; spec->name; spec++)
+			if (!index--)
+				return spec;
+	return NULL;
 }
 
 static const struct option_spec *find_spec(const struct options *options, int value)
 {
-	for (const struct option_spec *spec = option_specs; spec->name; spec++)
-		if (spec->commands & options->command && value &&
-		    (spec->letter == value || spec - option_specs == value - FIRST_SPEC))
+	const struct option_spec *spec;
+
+	for (size_t i = 0; value && (spec = option_spec_at(i)); i++)
+		if (spec->commands & options->command &&
+		    (spec->letter == value || (int)i == value - FIRST_SPEC))
 			return spec;
 	return NULL;
 }
@@ -90,6 +114,13 @@ static struct error *take_positional(struct options *options, const char *word)
 	if (options->command == COMMAND_ANNOTATE && !options->symbol) {
 		options->symbol = word;
 		return NULL;
+	}
+	if (options->command == COMMAND_LIST) {
+		const char *before = TAKE_OR(options->pattern, word);
+
+		return before ? error_usage("unexpected '%s'; list takes one pattern, in quotes",
+					    word)
+			      : NULL;
 	}
 	if (options->command == COMMAND_ANNOTATE)
 		return error_usage(
@@ -107,7 +138,7 @@ static struct error *apply(struct options *options, int value, const char *given
 	if (value == POSITIONAL)
 		return take_positional(options, optarg);
 	if (!spec)
-		return refuse(given, optopt);
+		return refuse(options, given, optopt);
 	if (value == ':' || value == '?')
 		return error_usage("--%s %s%s; see symtop --help", spec->name,
 				   spec->argument ? "needs a value, " : "takes no value",
@@ -121,13 +152,15 @@ static struct error *parse(struct options *options, int count, char **arguments)
 	VEC(char) letters = { 0 };
 	struct error *error = NULL;
 
-	/* Words come back in order, and getopt prints nothing itself. */
-	vec_append(&letters, "-:", 2);
-	for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+	/* Words come back in order, or begin the command; and getopt prints nothing itself. */
+	vec_append(&letters, options->command == COMMAND_STAT ? "+:" : "-:", 2);
+	for (size_t i = 0; option_spec_at(i); i++) {
+		const struct option_spec *spec = option_spec_at(i);
+
 		if (!(spec->commands & options->command))
 			continue;
 		vec_push(&longs, { spec->name, spec->argument ? required_argument : no_argument,
-				   NULL, FIRST_SPEC + (int)(spec - option_specs) });
+				   NULL, FIRST_SPEC + (int)i });
 		if (spec->letter)
 			vec_push(&letters, spec->letter);
 		if (spec->letter && spec->argument)
@@ -156,6 +189,12 @@ static struct error *complete(struct options *options)
 	struct style *style = &options->style;
 	bool annotating = options->command == COMMAND_ANNOTATE;
 
+	if (options->pinned_cpus.count && !options->launch)
+		return error_usage("--pin needs a command to run; -C picks the CPUs to look at");
+	if (options->command == COMMAND_STAT)
+		return stat_options_check(options);
+	if (options->command == COMMAND_LIST && options->launch)
+		return take_positional(options, options->launch[0]);
 	if (options->rate.frequency && options->rate.period)
 		return error_usage("-F and -c both set the rate; give only one");
 	if (style->hide_kernel && style->hide_user)
@@ -183,18 +222,21 @@ static struct error *complete(struct options *options)
 struct error *options_init(struct options *options, int count, char **arguments)
 {
 	const char *word = count > 1 ? arguments[1] : "";
-	bool annotating = strcmp(word, "annotate") == 0;
-	int skipped = annotating || strcmp(word, "top") == 0;
+	int skipped = 0;
 
 	*options = (struct options){
-		.command = annotating ? COMMAND_ANNOTATE : COMMAND_MONITOR,
+		.command = COMMAND_MONITOR,
 		.delay = SECOND,
 		.style.window = 10 * SECOND,
 	};
-	if (strcmp(word, "stat") == 0 || strcmp(word, "list") == 0 || strcmp(word, "record") == 0 ||
-	    strcmp(word, "report") == 0)
-		return error_usage("there is no command '%s'; symtop has the monitor and annotate",
-				   word);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (strcmp(word, commands[i].name) == 0) {
+			options->command = commands[i].command;
+			skipped = 1;
+		}
+	}
+	if (strcmp(word, "record") == 0 || strcmp(word, "report") == 0)
+		return error_usage("there is no command '%s'; see symtop --help", word);
 	TRY(parse(options, count - skipped, arguments + skipped));
 	return options->action == ACTION_RUN ? complete(options) : NULL;
 }
@@ -210,21 +252,19 @@ void options_deinit(struct options *options)
 	string_vec_deinit(&style->source_directories);
 	string_vec_deinit(&options->target_words);
 	target_deinit(&options->target);
+	string_vec_deinit(&style->metrics);
+	gate_deinit(&options->stat.gate);
+	vec_deinit(&options->pinned_cpus);
 	vec_deinit(&options->cpus);
 	vec_deinit(&options->events);
 }
 
 void options_print_help(const struct options *options, FILE *out)
 {
-	fputs(options->command == COMMAND_ANNOTATE
-		      ? "Usage: symtop annotate [OPTION]... SYMBOL [-- COMMAND...]\n"
-			"Print a function's instructions and source, with the samples on each.\n\n"
-		      : "Usage: symtop [OPTION]... [-- COMMAND...]\n"
-			"       symtop annotate [OPTION]... SYMBOL [-- COMMAND...]\n"
-			"Show the hottest functions on this machine, live. Press ? there for the "
-			"keys.\n\n",
-	      out);
-	for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+	fprintf(out, "%s\n", command_of(options)->usage);
+	for (size_t i = 0; option_spec_at(i); i++) {
+		const struct option_spec *spec = option_spec_at(i);
+
 		if (!spec->help || !(spec->commands & options->command))
 			continue;
 
@@ -234,10 +274,5 @@ void options_print_help(const struct options *options, FILE *out)
 		width += fprintf(out, "--%s %s", spec->name, spec->argument ? spec->argument : "");
 		fprintf(out, "%*s %s\n", MAX(29 - width, 0), "", spec->help);
 	}
-	fputs("\nExamples:\n"
-	      "  sudo symtop                             the whole machine\n"
-	      "  sudo symtop -p postgres                 a service, with all its processes\n"
-	      "  symtop --format json -- make            a command, as one JSON report\n"
-	      "  symtop annotate parse -- ./demo         the hot lines of one function\n",
-	      out);
+	fprintf(out, "\nExamples:\n%s", command_of(options)->examples);
 }

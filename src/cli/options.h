@@ -1,11 +1,23 @@
 /* The command line. Each option is declared once, and parsing and --help both read that table. */
 #pragma once
 
+#include "output/gate.h"
 #include "output/session.h"
 
 enum command {
 	COMMAND_MONITOR = 1 << 0,
-	COMMAND_ANNOTATE = 1 << 1
+	COMMAND_ANNOTATE = 1 << 1,
+	COMMAND_STAT = 1 << 2,
+	COMMAND_LIST = 1 << 3,
+};
+
+struct stat_options {
+	size_t detail;
+	uint64_t interval, repeats;
+	enum split split;
+	const char *separator, *output;
+	bool append, plain_numbers;
+	struct gate gate;
 };
 
 struct options {
@@ -27,6 +39,9 @@ struct options {
 	const char *vmlinux;
 	const char *symbol; /* to annotate */
 	char **launch;	    /* a command and its arguments, or NULL */
+	int_vec pinned_cpus;
+	const char *pattern; /* to list */
+	struct stat_options stat;
 	string_vec target_words;
 };
 
@@ -39,8 +54,8 @@ struct option_spec {
 	const char *help; /* NULL if the help leaves it out */
 };
 
-/* Ends with a NULL name. */
-extern const struct option_spec option_specs[];
+/* Those of all commands, counted from 0; NULL after the last. */
+const struct option_spec *option_spec_at(size_t index);
 
 /* To be undone even if it fails. */
 struct error *options_init(struct options *options, int count, char **arguments);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/signals.h"
@@ -11,14 +10,15 @@
 #include "base/thread.h"
 #include "code/download.h"
 #include "code/kernel.h"
+#include "profile/choice.h"
 
 #define FINE_HISTORY (60 * SECOND)
 #define HISTORY_CAP_PER_CPU (512u << 10)
 #define MOST_TARGET_WORDS 4
 
-static struct error *check_cpus(struct run *run)
+static struct error *check_cpus(const struct run *run, const int_vec *cpus)
 {
-	vec_foreach(cpu, &run->options->cpus)
+	vec_foreach(cpu, cpus)
 		if (!int_vec_has(&run->machine.cpus, *cpu))
 			return error_create(
 				"CPU %d is offline or does not exist; lscpu lists those that "
@@ -32,7 +32,8 @@ static struct error *check(struct run *run)
 	const struct options *options = run->options;
 
 	TRY(machine_init(&run->machine));
-	TRY(check_cpus(run));
+	TRY(check_cpus(run, &options->cpus));
+	TRY(check_cpus(run, &options->pinned_cpus));
 	if (!run->machine.cpu_wide && options->target.has_uid && options->target.uid != geteuid())
 		return error_create(
 			"another user's processes may not be sampled; run symtop with sudo, "
@@ -82,37 +83,58 @@ static struct history_policy choose_history(const struct run *run, unsigned need
 	};
 }
 
-/* Rings, held files and, without privilege, each thread on each CPU all take a descriptor. */
-static void raise_descriptor_limit(void)
+struct error *run_prepare(struct run *run, struct options *options)
 {
-	struct rlimit limit;
+	run->options = options;
+	run->only_times = options_have_target(options);
+	TRY(check(run));
+	run->target_label = label_target(run);
+	return NULL;
+}
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
+static void finish_launch(struct run *run)
+{
+	int status = launch_finish(&run->launch);
 
-	/* Once there are threads, each growth of the kernel's table waits for a grace period. */
-	cleanup_close(&(int){ fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 1000) });
+	run->status = status ? status : run->status;
+}
+
+struct error *run_launch(struct run *run, enum launch_output output)
+{
+	finish_launch(run);
+	TRY(launch_init(&run->launch, run->options->launch, output));
+	return launch_pin(&run->launch, &run->options->pinned_cpus);
+}
+
+static struct error *choose_events(struct run *run)
+{
+	const struct options *options = run->options;
+
+	vec_foreach(event, &options->events)
+		TRY(choice_add(&run->events, sampling_of(event, options->rate)));
+	if (!run->events.count)
+		run->fallback = choice_add_default(&run->events, &run->machine, options->rate);
+	vec_foreach(name, &options->style.metrics)
+		TRY(choice_add_metrics(&run->events, &run->machine, *name, options->rate));
+	return NULL;
 }
 
 struct error *run_init(struct run *run, struct options *options, unsigned needs)
 {
 	enum format format = options->style.format;
 
-	run->options = options;
-	run->only_times = options_have_target(options);
-	TRY(check(run));
+	TRY(run_prepare(run, options));
+	TRY(choose_events(run));
 	if (options->launch)
-		TRY(launch_init(&run->launch, options->launch,
-				format == FORMAT_SCREEN ? LAUNCH_CAPTURE
-				: format == FORMAT_TEXT ? LAUNCH_SHARE
-							: LAUNCH_TO_STDERR));
+		TRY(run_launch(run, format == FORMAT_SCREEN ? LAUNCH_CAPTURE
+				    : format == FORMAT_TEXT ? LAUNCH_SHARE
+							    : LAUNCH_TO_STDERR));
 	if (options->launch && !run->only_times)
 		vec_push(&options->target.pids, options->target.launched = run->launch.pid);
-	raise_descriptor_limit();
+	launch_raise_descriptor_limit();
+	/* Once there are threads, each growth of the kernel's table waits for a grace period. */
+	cleanup_close(&(int){ fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 1000) });
 	run->signal_bell = signals_init();
-	run->target_label = label_target(run);
 
 	struct monitor_config config = {
 		.profile = { choose_history(run, needs),
@@ -120,8 +142,7 @@ struct error *run_init(struct run *run, struct options *options, unsigned needs)
 		.machine = &run->machine,
 		.target = &options->target,
 		.cpus = &options->cpus,
-		.events = &options->events,
-		.rate = options->rate,
+		.events = &run->events,
 		.pages = options->pages,
 		.delay = options->delay,
 		.duration = options->duration,
@@ -137,6 +158,7 @@ struct error *run_init(struct run *run, struct options *options, unsigned needs)
 		.style = &options->style,
 		.target = run->target_label,
 		.rate = options->rate,
+		.fallback = run->fallback ? run->fallback->message : NULL,
 	};
 	return options->launch ? launch_start(&run->launch) : NULL;
 }
@@ -146,7 +168,10 @@ int run_deinit(struct run *run)
 	monitor_destroy(run->session.monitor);
 	machine_deinit(&run->machine);
 	free(run->target_label);
-	return launch_finish(&run->launch);
+	vec_deinit(&run->events);
+	error_destroy(run->fallback);
+	finish_launch(run);
+	return run->status;
 }
 
 void run_check(struct run *run)

@@ -10,14 +10,21 @@ struct run {
 	struct machine machine;
 	struct launch launch;
 	struct session session;
+	sampling_vec events;
+	struct error *fallback;
 	char *target_label;
+	int status; /* of the latest command that failed */
 	int signal_bell;
 	bool only_times; /* the command is not the target, and sampling ends with it */
 	bool finishing;
 	bool output_closed;
 };
 
-/* `needs` are the fields that history must keep for a report. To be undone even if it fails. */
+/* Checks the options against the machine. To be undone by run_deinit() even if it fails. */
+struct error *run_prepare(struct run *run, struct options *options);
+/* Makes the command ready to start, and ends the one before. */
+struct error *run_launch(struct run *run, enum launch_output output);
+/* Does both, and starts the monitor. `needs` are the fields that history must keep for a report. */
 struct error *run_init(struct run *run, struct options *options, unsigned needs);
 /* Returns the launched command's exit status, or 0. */
 int run_deinit(struct run *run);
@@ -33,3 +40,9 @@ struct error *run_print(struct run *run, void (*print)(struct run *run, FILE *ou
 
 struct error *monitor_command(struct run *run, struct options *options);
 struct error *annotate_command(struct run *run, struct options *options);
+struct error *stat_command(struct run *run, struct options *options);
+struct error *list_command(struct run *run, struct options *options);
+
+/* stat_plan.c */
+struct error *stat_make_plan(struct stats *stats, const struct options *options,
+			     const struct machine *machine, bool on_cpus);

@@ -42,28 +42,35 @@ static struct error *load(void)
 	return NULL;
 }
 
-struct error *vendor_event_encode(const char *name, struct perf_event_attr *attr)
+struct error *vendor_event_find(const char *name, struct event *event)
 {
 	AUTO_ERROR struct error *missing = load();
+	struct perf_event_attr attr = { .size = sizeof(attr) };
+	pfm_perf_encode_arg_t request = { .attr = &attr, .size = sizeof(request) };
+	int result = missing ? PFM_ERR_NOTFOUND
+			     : pfm.pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3,
+							     PFM_OS_PERF_EVENT_EXT, &request);
+	const struct pmu *owner = pmus_core()->count ? pmus_core()->items[0] : NULL;
 
-	if (missing)
-		return error_usage("'%s' is no generic event, and for vendor names: %s", name,
-				   missing->message);
-
-	pfm_perf_encode_arg_t request = { .attr = attr, .size = sizeof(request) };
-	int result = pfm.pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT,
-						   &request);
-
-	if (result == PFM_ERR_NOTFOUND)
-		return error_usage("unknown event '%s'; the key e in the monitor lists the events",
-				   name);
+	/* An unknown unit mask is a typo like any other. */
+	if (result == PFM_ERR_NOTFOUND || result == PFM_ERR_ATTR)
+		return NULL;
 	if (result != PFM_SUCCESS)
-		return error_usage("bad event '%s': %s; the key e in the monitor lists the events",
-				   name, pfm.pfm_strerror(result));
+		return error_usage("bad event '%s': %s; symtop list has the names", name,
+				   pfm.pfm_strerror(result));
+	vec_foreach(pmu, pmus_all())
+		if ((*pmu)->type == attr.type)
+			owner = *pmu;
+	event_add_part(event, owner, attr.type, attr.config);
+	event->parts[0].config[1] = attr.config1;
+	event->parts[0].config[2] = attr.config2;
+	event_part_apply(event->parts, &event->attr);
 	/* Unless a level was named, exclude nothing: some PMUs refuse any such bit. */
-	if (!attr->exclude_user && !attr->exclude_kernel)
-		attr->exclude_hv = false;
-	attr->exclude_guest = false;
+	event->attr.exclude_user = attr.exclude_user;
+	event->attr.exclude_kernel = attr.exclude_kernel;
+	event->attr.exclude_hv = attr.exclude_user || attr.exclude_kernel;
+	event->attr.precise_ip = attr.precise_ip;
+	*(attr.freq ? &event->frequency : &event->period) = attr.sample_period;
 	return NULL;
 }
 
@@ -71,7 +78,7 @@ static void add(event_catalog *catalog, char *name, const char *help)
 {
 	for (char *letter = name; *letter; letter++)
 		*letter = (char)tolower((unsigned char)*letter);
-	vec_push(catalog, { name, xstrdup(help ? help : ""), NULL, false });
+	vec_push(catalog, { name, xstrdup(help ? help : ""), NULL, KIND_VENDOR });
 }
 
 /* An event that has unit masks is listed once for each, as event.mask. */
@@ -107,4 +114,19 @@ void vendor_events_list(event_catalog *catalog)
 		for (int index = pmu.first_event; index >= 0; index = pfm.pfm_get_event_next(index))
 			list_event(catalog, index);
 	}
+}
+
+const char *vendor_events_lack(void)
+{
+	AUTO_ERROR struct error *missing = load();
+	event_catalog catalog = { 0 };
+
+	vendor_events_list(&catalog);
+
+	bool any = catalog.count;
+
+	event_catalog_deinit(&catalog);
+	if (missing)
+		return "for the CPU vendor's names, install libpfm4";
+	return any ? NULL : "libpfm4 does not know this CPU's names, so give its code, as in r20d1";
 }

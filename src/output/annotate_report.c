@@ -13,7 +13,7 @@ static void set(json_t *object, const char *key, json_t *value)
 static json_t *weight_json(const struct heat *heat, struct weight weight)
 {
 	return alloc_check(json_pack(
-		"{so sI sI}", "overhead", report_number(heat_share(heat, weight)), "samples",
+		"{so sI sI}", "overhead", format_number(heat_share(heat, weight)), "samples",
 		(json_int_t)weight.samples, "period", (json_int_t)weight.period));
 }
 
@@ -21,7 +21,7 @@ static json_t *cost_json(const struct heat *heat, struct cost cost)
 {
 	json_t *object = weight_json(heat, cost.self);
 
-	set(object, "total", report_number(heat_share(heat, cost.total)));
+	set(object, "total", format_number(heat_share(heat, cost.total)));
 	return object;
 }
 
@@ -156,7 +156,7 @@ static void print_json(const struct session *session, const struct annotated *an
 	set(object, "loops", loops_json(&annotation->listing, heat));
 	set(object, "lines", lines_json(annotation, heat));
 	set(object, "inlined", inlines_json(annotation, heat));
-	report_print_json(object, out);
+	format_print_json(object, out);
 }
 
 static void print_text(const struct session *session, const struct annotated *annotated,

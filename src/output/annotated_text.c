@@ -276,7 +276,7 @@ static void put_listing_row(const struct annotated *annotated, const struct anno
 		const struct loop *loop = &listing->loops.items[row->index];
 		double share = heat_share(heat, heat_of_loop(heat, loop));
 
-		line_add(line, share ? ROLE_WARNING : ROLE_DIM, "loop to %x: %.1f%%",
+		line_add(line, share > 0 ? ROLE_WARNING : ROLE_DIM, "loop to %x: %.1f%%",
 			 listing->instructions.items[loop->last].offset, share);
 	} else if (row->kind == ROW_CHAIN) {
 		put_chain(annotated, row, line);

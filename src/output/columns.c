@@ -197,7 +197,9 @@ void rows_prepare_names(struct row *const *rows, size_t count)
 
 const char *cost_title(const struct tally *tally)
 {
-	return tally_knows_cpu(tally) ? "CPU%" : "Per sec";
+	if (tally_knows_cpu(tally))
+		return "CPU%";
+	return count_is_scaled(tally->totals.turns) ? "~ / sec" : "Per sec";
 }
 
 const char *cost_text(char buffer[static 16], const struct tally *tally, uint64_t period)

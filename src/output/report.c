@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "output/figures.h"
 #include "task/advice.h"
 
 /* A text report explains the unnamed rows that are at least this large. */
@@ -16,25 +17,14 @@ struct report {
 	const struct event *event;
 	const column_vec *columns;
 	row_vec rows;
+	struct figures figures;
 	uint64_t elapsed;
 	FILE *out;
 };
 
-json_t *report_number(double value)
-{
-	return json_real(round(value * 1000) / 1000);
-}
-
 static json_t *count(uint64_t value)
 {
 	return json_integer((json_int_t)MIN(value, INT64_MAX));
-}
-
-void report_print_json(json_t *value, FILE *out)
-{
-	json_dumpf(value, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
-	fputc('\n', out);
-	json_decref(value);
 }
 
 json_t *report_summary(const struct session *session, const struct tally *tally)
@@ -48,11 +38,13 @@ json_t *report_summary(const struct session *session, const struct tally *tally)
 		json_array_append_new(listed, json_string(*note));
 	string_vec_deinit(&notes);
 	return alloc_check(
-		json_pack("{ss so so so so so so so so}", "event", event->event.name, "seconds",
-			  report_number(clock_seconds(tally->totals.duration)), "samples",
+		json_pack("{ss so so so so so so so so so}", "event", event->event.name, "seconds",
+			  format_number(clock_seconds(tally->totals.duration)), "samples",
 			  count(tally->samples), "lost", count(tally->totals.lost), "throttled",
 			  count(tally->totals.throttles), "hidden", count(tally->hidden), "idle",
-			  count(tally->idle), event->rate.period ? "sample_period" : "frequency",
+			  count(tally->idle), "running",
+			  format_number(100 * count_coverage(tally->totals.turns)),
+			  event->rate.period ? "sample_period" : "frequency",
 			  count(event->rate.period + event->rate.frequency), "notes", listed));
 }
 
@@ -63,17 +55,46 @@ static void set_clean(json_t *object, const char *key, const char *bytes)
 	json_object_set_new(object, key, json_string(clean));
 }
 
+/* With a NULL row, of the whole. */
+static void set_metrics(const struct report *report, const struct row *row, json_t *object)
+{
+	json_t *values = json_object(), *rough = json_array();
+
+	vec_foreach(figure, &report->figures.columns) {
+		if (!figure->planned)
+			continue;
+
+		struct figure_value value = figure_of(&report->figures, figure, row);
+		const char *name = figure->planned->metric->name;
+
+		json_object_set_new(values, name, format_number(value.value));
+		if (value.certainty == ROUGH)
+			json_array_append_new(rough, json_string(name));
+	}
+	if (json_object_size(values))
+		json_object_set(object, "metrics", values);
+	if (json_array_size(rough))
+		json_object_set(object, "rough", rough);
+	json_decref(values);
+	json_decref(rough);
+}
+
 static json_t *row_json(const struct report *report, const struct row *row)
 {
 	const struct tally *tally = report->tally;
 	AUTO_FREE char *advice = advice_for_function(row->object, row->function);
 	json_t *object = alloc_check(
-		json_pack("{so so so}", "overhead", report_number(tally_share(tally, row->period)),
+		json_pack("{so so so}", "overhead", format_number(tally_share(tally, row->period)),
 			  "samples", count(row->samples), "period", count(row->period)));
 
 	if (tally_knows_cpu(tally))
 		json_object_set_new(object, "cpu_percent",
-				    report_number(tally_cpu(tally, row->period)));
+				    format_number(tally_cpu(tally, row->period)));
+	if (count_is_scaled(tally->totals.turns))
+		json_object_set_new(object, "scaled_period",
+				    count((uint64_t)((double)row->period /
+						     count_coverage(tally->totals.turns))));
+	set_metrics(report, row, object);
 	vec_foreach(column, report->columns)
 		json_object_set_new(object, (*column)->name, (*column)->value(row));
 	if (row->object) {
@@ -96,28 +117,24 @@ static json_t *row_json(const struct report *report, const struct row *row)
 static void print_json(const struct report *report)
 {
 	json_t *summary = report_summary(report->session, report->tally), *rows = json_array();
+	string_vec notes = { 0 };
 
 	vec_foreach(row, &report->rows)
 		json_array_append_new(rows, row_json(report, *row));
-	json_object_set_new(summary, "time", report_number(clock_seconds(report->elapsed)));
+	figures_notes(&report->figures, report->session->profile, &notes);
+	vec_foreach(note, &notes)
+		json_array_append_new(json_object_get(summary, "notes"), json_string(*note));
+	string_vec_deinit(&notes);
+	set_metrics(report, NULL, summary);
+	json_object_set_new(summary, "time", format_number(clock_seconds(report->elapsed)));
 	json_object_set_new(summary, "rows", rows);
-	report_print_json(summary, report->out);
+	format_print_json(summary, report->out);
 }
 
 static void print_csv_text(const char *text, FILE *out)
 {
-	/* A spreadsheet runs a cell that starts like a formula, whether it is quoted or not. */
-	char first = text[strspn(text, " ")];
-	bool is_formula = first && strchr("=+-@", first);
-	bool quoted = is_formula || strpbrk(text, ",;\"");
-
-	fputs(is_formula ? ",\"'" : quoted ? ",\"" : ",", out);
-	for (; *text; text++) {
-		if (*text == '"')
-			fputc('"', out);
-		fputc(*text, out);
-	}
-	fputs(quoted ? "\"" : "", out);
+	fputc(',', out);
+	format_print_cell(text, ",", out);
 }
 
 static void print_csv_row(const struct report *report, const struct row *row)
@@ -140,6 +157,15 @@ static void print_csv_row(const struct report *report, const struct row *row)
 			fprintf(out, ",%" JSON_INTEGER_FORMAT, json_integer_value(value));
 		json_decref(value);
 	}
+	/* A script that has not asked for metrics gets the columns that it knows. */
+	vec_foreach(figure, &report->figures.columns) {
+		if (!figure->planned || !report->session->style->metrics.count)
+			continue;
+
+		double value = figure_of(&report->figures, figure, row).value;
+
+		fprintf(out, isnan(value) ? "," : ",%.3f", value);
+	}
 	fputc('\n', out);
 }
 
@@ -149,6 +175,9 @@ static void print_csv(const struct report *report, bool first)
 		fputs("time,event,lost,overhead,samples,period,cpu_percent", report->out);
 		vec_foreach(column, report->columns)
 			print_csv_text((*column)->name, report->out);
+		vec_foreach(figure, &report->figures.columns)
+			if (figure->planned && report->session->style->metrics.count)
+				print_csv_text(figure->planned->metric->name, report->out);
 		fputc('\n', report->out);
 	}
 	vec_foreach(row, &report->rows)
@@ -191,6 +220,30 @@ static void print_advice(const struct report *report)
 	hash_deinit(&said);
 }
 
+/* A rough figure is in brackets, since text has no dim. */
+static void print_figures(const struct report *report, const struct row *row)
+{
+	vec_foreach(figure, &report->figures.columns) {
+		struct figure_value value = figure_of(&report->figures, figure, row);
+		char buffer[16];
+		AUTO_FREE char *text =
+			xasprintf(row && value.certainty == ROUGH ? "(%s)" : "%s",
+				  row ? figure_text(buffer, figure, value) : figure->title);
+
+		fprintf(report->out, " %*s", figure_width(figure), text);
+	}
+}
+
+static void print_figure_notes(const struct report *report)
+{
+	string_vec notes = { 0 };
+
+	figures_notes(&report->figures, report->session->profile, &notes);
+	vec_foreach(note, &notes)
+		fprintf(report->out, "# %s\n", *note);
+	string_vec_deinit(&notes);
+}
+
 /* With a NULL row, the titles. */
 static void print_text_row(const struct report *report, const struct row *row, const int *widths)
 {
@@ -208,6 +261,7 @@ static void print_text_row(const struct report *report, const struct row *row, c
 		fprintf(out, "  %9" PRIu64, row->samples);
 	else if (report->session->style->show_samples)
 		fprintf(out, "  %9s", "Samples");
+	print_figures(report, row);
 	for (size_t i = 0; i < columns; i++) {
 		const struct column *column = report->columns->items[i];
 		AUTO_FREE char *text = row ? column->describe(row) : xstrdup(column->title);
@@ -235,6 +289,7 @@ static void print_text(const struct report *report, bool first)
 	}
 	fputs(first ? "" : "\n", report->out);
 	report_print_summary(report->session, report->tally, report->out);
+	print_figure_notes(report);
 	print_advice(report);
 	print_text_row(report, NULL, widths);
 	vec_foreach(row, &report->rows)
@@ -254,6 +309,7 @@ void report_print(const struct session *session, const struct tally *tally, uint
 	};
 	size_t shown = 0;
 
+	figures_update(&report.figures, session->profile, &session->profile->history.slices, tally);
 	tally_sort(tally, &report.rows);
 	while (shown < report.rows.count &&
 	       session_shows_row(session, tally, report.rows.items[shown], shown))
@@ -267,4 +323,5 @@ void report_print(const struct session *session, const struct tally *tally, uint
 	else
 		print_text(&report, first);
 	vec_deinit(&report.rows);
+	figures_deinit(&report.figures, session->profile);
 }

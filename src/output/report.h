@@ -1,15 +1,13 @@
 /* A tally as text, JSON or CSV. Needs the profile's lock, so `out` should be a memory stream. */
 #pragma once
 
+#include "output/formats.h"
 #include "output/session.h"
 
 /* `elapsed` is the time from the start to the report's end. Only the `first` CSV has a heading. */
 void report_print(const struct session *session, const struct tally *tally, uint64_t elapsed,
 		  bool first, FILE *out);
 
-/* These also serve the annotation's report. Both take over the value. */
-json_t *report_number(double value);
-void report_print_json(json_t *value, FILE *out);
 /* What a tally covers, as an object or as comment lines. */
 json_t *report_summary(const struct session *session, const struct tally *tally);
 void report_print_summary(const struct session *session, const struct tally *tally, FILE *out);

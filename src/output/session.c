@@ -26,7 +26,7 @@ static void note_unattached(string_vec *notes, size_t count, const char *remedy)
 
 char *session_fallback(const struct session *session, unsigned event)
 {
-	const char *reason = event == 0 ? monitor_fallback(session->monitor) : NULL;
+	const char *reason = event == 0 ? session->fallback : NULL;
 
 	return reason ? xasprintf("cpu-clock stands in for cycles: %s", reason) : NULL;
 }

@@ -18,7 +18,9 @@ struct style {
 	struct name_filter names;
 	bool hide_kernel, hide_user;
 	bool show_samples;
-	size_t most_rows; /* 0 for all */
+	bool no_counters;
+	string_vec metrics; /* the names of sets and metrics */
+	size_t most_rows;   /* 0 for all */
 	double percent_limit;
 	uint64_t window; /* 0 for since the start */
 
@@ -32,8 +34,9 @@ struct session {
 	struct profile *profile;
 	const struct machine *machine;
 	const struct style *style;
-	const char *target; /* in a few words of clean text */
-	struct rate rate;   /* as asked for */
+	const char *target;   /* in a few words of clean text */
+	struct rate rate;     /* as asked for */
+	const char *fallback; /* why the first event is not cycles, or NULL */
 };
 
 /* A query for that event over all time, with the style's columns and filters. */

@@ -334,7 +334,8 @@ void annotation_update(struct annotation *annotation, const slice_vec *slices,
 
 	vec_push(&events, (int)query->event);
 	for (unsigned i = 0; i < profile->events.count; i++)
-		if (profile->events.items[i].active && i != query->event)
+		if (profile->events.items[i].active && i != query->event &&
+		    !profile->events.items[i].event.for_metric)
 			vec_push(&events, (int)i);
 	while (annotation->heats.count > events.count)
 		heat_deinit(&annotation->heats.items[--annotation->heats.count], profile);

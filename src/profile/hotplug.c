@@ -14,7 +14,7 @@ struct cpu_clock {
 
 static struct cpu_clock read_clock(const struct ring *ring)
 {
-	uint64_t values[2] = { 0 };
+	uint64_t values[3] = { 0 };
 
 	if (read(ring->fd, values, sizeof(values)) != sizeof(values))
 		values[1] = 0;

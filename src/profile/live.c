@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/epoll.h>
 
+#include "source/probe.h"
+
 #define HOTPLUG_PERIOD (900 * MILLISECOND)
 
 /* Closing a descriptor takes it out again. */
@@ -63,19 +65,22 @@ struct error *live_init(struct live *live, struct profile *profile, const struct
 	return wait_on_rings(live, &live->sideband.stream, WAKE_CHANGES);
 }
 
-void live_sampler_destroy(struct live_sampler *sampler)
+/* The members of a group go before their leader. */
+static void close_samplers(live_sampler_vec *samplers)
 {
-	if (sampler)
+	while (samplers->count) {
+		struct live_sampler *sampler = samplers->items[--samplers->count];
+
 		sampler_deinit(&sampler->sampler);
-	free(sampler);
+		free(sampler);
+	}
+	vec_deinit(samplers);
 }
 
 void live_deinit(struct live *live)
 {
 	collectors_destroy(live->collectors);
-	vec_foreach(sampler, &live->samplers)
-		live_sampler_destroy(*sampler);
-	vec_deinit(&live->samplers);
+	close_samplers(&live->samplers);
 	vec_deinit(&live->feeds);
 	vec_deinit(&live->cpus);
 	hotplug_deinit(&live->hotplug);
@@ -211,24 +216,55 @@ static struct error *attach_target(struct live *live, struct stream *stream)
 	return refusal ? sampler_explain_resources(refusal) : NULL;
 }
 
-struct error *live_open(struct live *live, const struct event *event, struct rate rate,
-			struct live_sampler **opened)
+static struct error *open_next(struct live *live, const struct sampling *sampling, bool fit,
+			       live_sampler_vec *opened)
 {
+	const struct event *event = &sampling->event;
+	struct sampler_setting setting = { &live->cpus, live->pages, NULL,
+					   fit && (event_needs_counter(event) || event->group) };
 	struct live_sampler *made = NEW(struct live_sampler);
-	struct error *error =
-		sampler_init(&made->sampler, live->machine, event, rate, &live->cpus, live->pages);
 
-	if (!error && profile_event_index(live->profile, event) >= EVENT_LIMIT)
-		error = error_create("%d events have been sampled already; restart symtop",
-				     EVENT_LIMIT);
-	if (!error && !live->machine->cpu_wide)
-		error = attach_target(live, &made->sampler.stream);
+	vec_foreach(other, opened)
+		if (!setting.leader && event->group &&
+		    (*other)->sampler.event.group == event->group)
+			setting.leader = &(*other)->sampler;
+	made->pinned = setting.pinned && !setting.leader;
+	vec_push(opened, made);
+	TRY(sampler_init(&made->sampler, live->machine, sampling, &setting));
+	if (!live->machine->cpu_wide)
+		TRY(attach_target(live, &made->sampler.stream));
 	/* The kernel signals each half ring that it writes, however empty the ring is by then. */
-	if (!error && !made->sampler.steady)
-		error = wait_on_rings(live, &made->sampler.stream, WAKE_SAMPLES);
+	return made->sampler.steady ? NULL
+				    : wait_on_rings(live, &made->sampler.stream, WAKE_SAMPLES);
+}
+
+/* Samplers are pinned if they all fit, so that no counting can take their counters from them. */
+struct error *live_open(struct live *live, const sampling_vec *wanted, live_sampler_vec *opened)
+{
+	size_t known = live->profile->events.count, total = known;
+	struct error *error = NULL;
+	event_vec events = { 0 };
+
+	vec_foreach(sampling, wanted) {
+		vec_push(&events, sampling->event);
+		total += profile_event_index(live->profile, &sampling->event) == known;
+	}
+
+	bool fit = probe_fit(live->machine, &events);
+
+	vec_deinit(&events);
+	if (total > EVENT_LIMIT)
+		return error_create("%d events have been sampled already; restart symtop",
+				    EVENT_LIMIT);
+	for (size_t i = 0; i < wanted->count && !error; i++)
+		if ((error = open_next(live, &wanted->items[i], fit, opened)))
+			REPLACE(error->message,
+				xasprintf("cannot sample %s: %s", wanted->items[i].event.name,
+					  error->message));
 	if (error)
-		live_sampler_destroy(TAKE(made));
-	*opened = made;
+		close_samplers(opened);
+	else
+		live->crowded = !fit;
 	return error;
 }
 
@@ -257,23 +293,57 @@ static void rebuild_feeds(struct live *live)
 	}
 }
 
-void live_install(struct live *live, size_t position, struct live_sampler *sampler)
+void live_install(struct live *live, live_sampler_vec *opened)
 {
 	struct profile *profile = live->profile;
-	struct live_sampler *old =
-		position < live->samplers.count ? live->samplers.items[position] : NULL;
 
 	profile_lock(profile);
-	if (old)
-		profile->events.items[old->index].active = false;
-	sampler->index = profile_event_index(profile, &sampler->sampler.event);
-	profile_set_event(profile, sampler->index,
-			  &(struct profile_event){ sampler->sampler.event, sampler->sampler.rate,
-						   sampler->sampler.rate_lowered, true });
+	vec_foreach(old, &live->samplers)
+		profile->events.items[(*old)->index].active = false;
+	vec_foreach(entry, opened) {
+		const struct sampler *sampler = &(*entry)->sampler;
+
+		(*entry)->index = profile_event_index(profile, &sampler->event);
+		profile_set_event(profile, (*entry)->index,
+				  &(struct profile_event){ sampler->event, sampler->rate,
+							   sampler->rate_lowered, true });
+	}
 	profile_unlock(profile);
-	vec_splice(&live->samplers, position, old != NULL, &sampler, 1);
-	live_sampler_destroy(old);
+	close_samplers(&live->samplers);
+	live->samplers = TAKE_OR(*opened, (live_sampler_vec){ 0 });
 	rebuild_feeds(live);
+}
+
+/* For how long the event has had a counter since the last call, and for how long it wanted one. */
+static struct count take_turns(const struct live *live, struct live_sampler *sampler,
+			       const struct totals *totals)
+{
+	struct stream *stream = &sampler->sampler.stream;
+	const struct event *event = &sampler->sampler.event;
+	struct count always = count_make(0, totals->duration, totals->duration);
+
+	if ((!event_needs_counter(event) && !event->group) || (sampler->pinned && totals->period))
+		return always;
+
+	struct stream_reading now = stream_read(stream, NULL);
+
+	/* The side-band is on the same threads, and always runs. */
+	if (stream->config.per_thread)
+		now.enabled = stream_read(&live->sideband.stream, stream).running;
+
+	uint64_t enabled = now.enabled - MIN(now.enabled, sampler->enabled);
+	uint64_t running = now.running - MIN(now.running, sampler->running);
+
+	sampler->enabled = now.enabled;
+	sampler->running = now.running;
+	if (now.stuck)
+		stream_enable(stream, true);
+	if (sampler->pinned || now.stuck)
+		return now.stuck ? count_make(0, totals->duration, 0) : always;
+	/* A member's clock stands still with that of a leader that is stuck. */
+	if (!enabled && stream->config.leader && stream_read(stream->config.leader, NULL).stuck)
+		return count_make(0, totals->duration, 0);
+	return count_make(0, enabled, MIN(running, enabled));
 }
 
 uint64_t live_enable(struct live *live)
@@ -282,6 +352,9 @@ uint64_t live_enable(struct live *live)
 		stream_enable(&(*sampler)->sampler.stream, true);
 		(*sampler)->busy = read_busy(live, *sampler);
 	}
+	vec_foreach(sampler, &live->samplers)
+		if (!(*sampler)->pinned)
+			take_turns(live, *sampler, &(struct totals){ 0 });
 
 	uint64_t now = clock_now();
 
@@ -327,11 +400,12 @@ static void take_totals(struct live *live, struct live_sampler *sampler, struct 
 
 	/* The kernel's counter and its records tell of the same drops, but the records come late.
 	 */
-	uint64_t counted = was_full ? stream_read_lost(&sampler->sampler.stream) : 0;
+	uint64_t counted = was_full ? stream_read(&sampler->sampler.stream, NULL).lost : 0;
 	uint64_t lost = MAX(MAX(counted, sampler->lost_in_records), sampler->lost_reported);
 	uint64_t busy = MAX(read_busy(live, sampler), sampler->busy);
 
 	totals->lost = lost - TAKE_OR(sampler->lost_reported, lost);
+	totals->turns = take_turns(live, sampler, totals);
 	totals->busy = busy - TAKE_OR(sampler->busy, busy);
 }
 
@@ -362,6 +436,7 @@ static void follow_hotplug(struct live *live, const struct hash *heard, uint64_t
 	vec_foreach(cpu, &revived)
 		revive_cpu(live, *cpu);
 	if (revived.count) {
+		live->revivals++;
 		rebuild_feeds(live);
 		sideband_note_gap(&live->sideband, since);
 	}

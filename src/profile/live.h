@@ -18,8 +18,12 @@ struct live_sampler {
 	struct sampler sampler;
 	unsigned index; /* of its event in the profile */
 	uint64_t lost_in_records, lost_reported;
-	uint64_t busy; /* the machine's busy time at the last cut */
+	uint64_t busy;		   /* the machine's busy time at the last cut */
+	uint64_t enabled, running; /* likewise, the event's times */
+	bool pinned;
 };
+
+typedef VEC(struct live_sampler *) live_sampler_vec;
 
 struct live {
 	struct profile *profile;
@@ -35,12 +39,14 @@ struct live {
 	struct locate_cache cache;
 	struct tracker tracker;
 	struct collectors *collectors;
-	VEC(struct live_sampler *) samplers;
+	live_sampler_vec samplers;
+	bool crowded; /* they must share the PMU's counters */
 	VEC(struct feed) feeds;
 
 	int waits[2]; /* epoll sets: without the side-band, and with it */
 
 	uint64_t next_hotplug_check;
+	atomic_uint revivals;
 	long newest_pid; /* at the last scan of /proc */
 	bool scan_again;
 	uint64_t gaps; /* in the side-band, at the last scan */
@@ -52,15 +58,11 @@ struct error *live_init(struct live *live, struct profile *profile, const struct
 			struct target *target, const int_vec *cpus, size_t pages, int bell);
 void live_deinit(struct live *live);
 
-/* Opens an event. It is sure to run only after live_install() and live_enable(). */
-struct error *live_open(struct live *live, const struct event *event, struct rate rate,
-			struct live_sampler **opened);
-void live_sampler_destroy(struct live_sampler *sampler);
-/*
- * Puts the sampler in place of the one at `position`, or with `position` at the end, beside
- * the others. Takes the profile's lock. The table must be empty.
+/* Opens all the events, or none. They are sure to run only after live_install() and live_enable().
  */
-void live_install(struct live *live, size_t position, struct live_sampler *sampler);
+struct error *live_open(struct live *live, const sampling_vec *wanted, live_sampler_vec *opened);
+/* Puts them in place of the present ones. Takes the profile's lock. The table must be empty. */
+void live_install(struct live *live, live_sampler_vec *opened);
 /* Returns the time from which samples count. */
 uint64_t live_enable(struct live *live);
 void live_disable(struct live *live);

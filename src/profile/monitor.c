@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/thread.h"
+#include "profile/scope.h"
 
 /* A process from before the start is named only if it outlives its first sample by this long. */
 #define COLLECT_PERIOD (250 * MILLISECOND)
@@ -26,6 +27,7 @@
 
 #define LOCK_RETRY (2 * MILLISECOND)
 #define RESCAN_PERIOD SECOND
+#define RENEWAL_PERIOD (10 * SECOND)
 #define RECHECK_CLOSELY SECOND
 #define RECHECK_RARELY (30 * SECOND)
 
@@ -33,7 +35,6 @@ struct monitor {
 	struct monitor_config config;
 	struct profile profile;
 	struct monitor_status status;
-	struct error *fallback;
 	int reader_bell, model_bell;
 	pthread_t thread;
 	bool has_thread;
@@ -277,43 +278,6 @@ static void return_control(struct monitor *monitor)
 	bell_ring(monitor->model_bell);
 }
 
-static struct error *open_event(struct monitor *monitor, const struct event *event,
-				struct rate rate, struct live_sampler **sampler)
-{
-	struct error *error = live_open(&monitor->live, event, rate, sampler);
-
-	if (error)
-		REPLACE(error->message,
-			xasprintf("cannot sample %s: %s", event->name, error->message));
-	return error;
-}
-
-static struct error *start_event(struct monitor *monitor, const struct event *event)
-{
-	struct live_sampler *sampler;
-
-	TRY(open_event(monitor, event, monitor->config.rate, &sampler));
-	live_install(&monitor->live, monitor->live.samplers.count, sampler);
-	return NULL;
-}
-
-static struct error *start_default_event(struct monitor *monitor)
-{
-	struct live_sampler *sampler;
-	struct event event;
-
-	TRY(event_parse("cycles", &event));
-	event.best_precision = true;
-	event.attr.precise_ip = 3;
-	monitor->fallback = live_open(&monitor->live, &event, monitor->config.rate, &sampler);
-	if (!monitor->fallback) {
-		live_install(&monitor->live, 0, sampler);
-		return NULL;
-	}
-	TRY(event_parse("cpu-clock", &event));
-	return start_event(monitor, &event);
-}
-
 static void set_recheck(struct monitor *monitor, bool closely)
 {
 	/* No record tells of a change of user, nor, without cgroup ids, of a move. */
@@ -327,15 +291,14 @@ static void set_recheck(struct monitor *monitor, bool closely)
 static struct error *start(struct monitor *monitor)
 {
 	const struct monitor_config *config = &monitor->config;
+	live_sampler_vec opened = { 0 };
 
 	TRY(live_init(&monitor->live, &monitor->profile, config->machine, config->target,
 		      config->cpus, config->pages, monitor->model_bell));
 	if (monitor->reader_bell < 0)
 		return sampler_explain_resources(EMFILE);
-	if (!config->events->count)
-		TRY(start_default_event(monitor));
-	vec_foreach(event, config->events)
-		TRY(start_event(monitor, event));
+	TRY(live_open(&monitor->live, config->events, &opened));
+	live_install(&monitor->live, &opened);
 	set_recheck(monitor, false);
 	monitor->slices_per_refresh = (config->delay + LONGEST_SLICE - 1) / LONGEST_SLICE;
 	monitor->notify_by = NEVER;
@@ -383,7 +346,6 @@ void monitor_destroy(struct monitor *monitor)
 	}
 	live_deinit(&monitor->live);
 	profile_deinit(&monitor->profile);
-	error_destroy(monitor->fallback);
 	cleanup_close(&monitor->reader_bell);
 	cleanup_close(&monitor->model_bell);
 	pthread_mutex_destroy(&monitor->control);
@@ -400,57 +362,67 @@ const struct monitor_status *monitor_status(const struct monitor *monitor)
 	return &monitor->status;
 }
 
-const char *monitor_fallback(const struct monitor *monitor)
-{
-	return monitor->fallback ? monitor->fallback->message : NULL;
-}
-
 int monitor_bell(const struct monitor *monitor)
 {
 	return monitor->reader_bell;
 }
 
-static size_t position_of(const struct monitor *monitor, unsigned index)
+static struct error *change_events(struct monitor *monitor, const sampling_vec *wanted)
 {
-	size_t position = 0;
-
-	while (position < monitor->live.samplers.count &&
-	       monitor->live.samplers.items[position]->index != index)
-		position++;
-	return position;
-}
-
-/* An event that is being sampled already replaces itself, whatever `index` says. */
-static struct error *change_events(struct monitor *monitor, unsigned *index,
-				   const struct event *event, struct rate rate)
-{
-	struct live *live = &monitor->live;
-	size_t position = position_of(monitor, profile_event_index(&monitor->profile, event));
-	struct live_sampler *sampler;
+	live_sampler_vec opened = { 0 };
 
 	if (!monitor->running)
 		return error_create("sampling has ended");
 	if (monitor->exited && !target_may_return(monitor->config.target))
 		return error_create("the target has exited, so there is nothing left to sample");
-	TRY(open_event(monitor, event, rate, &sampler));
+	TRY(live_open(&monitor->live, wanted, &opened));
 	cut_now(monitor);
-	if (position == live->samplers.count)
-		position = position_of(monitor, *index);
-	live_install(live, position, sampler);
-	*index = sampler->index;
+	live_install(&monitor->live, &opened);
 	begin(monitor);
 	return NULL;
 }
 
-struct error *monitor_switch(struct monitor *monitor, unsigned *index, const struct event *event,
-			     struct rate rate)
+struct error *monitor_sample(struct monitor *monitor, const sampling_vec *wanted)
 {
 	take_control(monitor);
 
-	struct error *error = change_events(monitor, index, event, rate);
+	struct error *error = change_events(monitor, wanted);
 
 	return_control(monitor);
 	return error;
+}
+
+bool monitor_spares_counters(const struct monitor *monitor)
+{
+	return !monitor->live.crowded;
+}
+
+struct error *monitor_scope(struct monitor *monitor, struct identity *zoom,
+			    struct counter_scope *scope)
+{
+	const struct monitor_config *config = &monitor->config;
+
+	take_control(monitor);
+	live_catch_up(&monitor->live);
+
+	struct error *error = scope_init(scope, config->machine, config->target,
+					 &monitor->profile.tasks, config->cpus, zoom);
+
+	if (!scope->cpus.count && !scope->threads.count)
+		vec_append(&scope->cpus, monitor->live.cpus.items, monitor->live.cpus.count);
+	return_control(monitor);
+	return error;
+}
+
+uint64_t monitor_renewal(const struct monitor *monitor)
+{
+	const struct target *target = monitor->config.target;
+	/* No record tells of a process that comes to belong to a user or a cgroup. */
+	bool open_ended = target->has_uid || target->cgroups.count ||
+			  (!target_is_service(target) && !monitor->config.machine->cpu_wide);
+
+	return monitor->live.revivals + monitor->profile.tasks.joins +
+	       (open_ended ? clock_now() / RENEWAL_PERIOD : 0);
 }
 
 void monitor_zero(struct monitor *monitor)

@@ -8,16 +8,15 @@
 #pragma once
 
 #include "profile/live.h"
-
-typedef VEC(struct event) event_vec;
+#include "profile/tally.h"
+#include "source/counters.h"
 
 struct monitor_config {
 	struct profile_config profile;
 	const struct machine *machine;
 	struct target *target;
-	const int_vec *cpus;	 /* none: all that are online */
-	const event_vec *events; /* none: cycles, or else cpu-clock */
-	struct rate rate;
+	const int_vec *cpus; /* none: all that are online */
+	const sampling_vec *events;
 	size_t pages;
 	uint64_t delay;	   /* between refreshes */
 	uint64_t duration; /* 0 for no end */
@@ -42,14 +41,18 @@ void monitor_destroy(struct monitor *monitor);
 
 struct profile *monitor_profile(struct monitor *monitor);
 const struct monitor_status *monitor_status(const struct monitor *monitor);
-/* Why the default event is not cycles, or NULL. */
-const char *monitor_fallback(const struct monitor *monitor);
 /* Rings when there is something new to show. */
 int monitor_bell(const struct monitor *monitor);
 
-/* Samples `event` in place of the profile's event number `*index`, which becomes the new one's. */
-struct error *monitor_switch(struct monitor *monitor, unsigned *index, const struct event *event,
-			     struct rate rate);
+/* Samples these in place of the present events. */
+struct error *monitor_sample(struct monitor *monitor, const sampling_vec *wanted);
+/* Whether other events may be counted without taking a counter from the samples. */
+bool monitor_spares_counters(const struct monitor *monitor);
+/* See scope_init(). */
+struct error *monitor_scope(struct monitor *monitor, struct identity *zoom,
+			    struct counter_scope *scope);
+/* Changes when the target may have gained a CPU, or a process that is no descendant. */
+uint64_t monitor_renewal(const struct monitor *monitor);
 void monitor_zero(struct monitor *monitor);
 void monitor_pause(struct monitor *monitor, bool paused);
 /* Ends sampling now. The bell rings when `finished` is set. */

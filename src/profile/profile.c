@@ -58,6 +58,7 @@ unsigned profile_event_index(const struct profile *profile, const struct event *
 
 void profile_set_event(struct profile *profile, unsigned index, const struct profile_event *event)
 {
+	profile->events_version++;
 	vec_splice(&profile->events, index, index < profile->events.count, event, 1);
 }
 

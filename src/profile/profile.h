@@ -44,6 +44,7 @@ struct profile {
 	struct history history;
 	struct naming naming;
 	VEC(struct profile_event) events;
+	uint64_t events_version; /* changes when they do */
 };
 
 /* `bell` rings when profile_publish() has something new to take in. */

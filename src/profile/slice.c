@@ -48,6 +48,7 @@ void totals_add(struct totals *sum, const struct totals *part)
 	sum->throttles += part->throttles;
 	sum->period += part->period;
 	sum->busy += part->busy;
+	count_add(&sum->turns, part->turns);
 }
 
 /* The entry without those details, holding references of its own. */

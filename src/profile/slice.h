@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "source/count.h"
 #include "task/tasks.h"
 
 /* What has been given up to save memory, in the order in which it goes. */
@@ -29,8 +30,9 @@ struct entry {
 struct totals {
 	uint64_t duration;
 	uint64_t lost, throttles;
-	uint64_t period; /* of all that was sampled, in the target or not */
-	uint64_t busy;	 /* for cycles, the time that the CPUs were busy; otherwise 0 */
+	uint64_t period;    /* of all that was sampled, in the target or not */
+	struct count turns; /* for how long it had a counter; without a count */
+	uint64_t busy;	    /* for cycles, the time that the CPUs were busy; otherwise 0 */
 };
 
 struct slice {

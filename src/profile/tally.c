@@ -316,6 +316,13 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 	}
 }
 
+const struct row *tally_find(const struct tally *tally, uint64_t key)
+{
+	size_t at = hash_get_index(&tally->index, key);
+
+	return at == HASH_NO_INDEX ? NULL : &tally->rows.items[at];
+}
+
 int row_compare(const struct row *a, const struct row *b)
 {
 	return a->period != b->period ? COMPARE(b->period, a->period) : COMPARE(a->key, b->key);
@@ -385,5 +392,7 @@ double tally_cpu(const struct tally *tally, uint64_t period)
 
 double tally_rate(const struct tally *tally, uint64_t period)
 {
-	return ratio(period, tally->totals.duration) * (double)SECOND;
+	return period ? ratio(period, tally->totals.duration) * (double)SECOND /
+				count_coverage(tally->totals.turns)
+		      : 0;
 }

@@ -104,6 +104,8 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 		  const struct query *wanted);
 void tally_deinit(struct tally *tally, struct profile *profile);
 
+/* The row with that key, or NULL. */
+const struct row *tally_find(const struct tally *tally, uint64_t key);
 /* Replaces `rows` with the tally's, the heaviest first. */
 void tally_sort(const struct tally *tally, row_vec *rows);
 int row_compare(const struct row *a, const struct row *b);
@@ -114,6 +116,7 @@ double tally_share(const struct tally *tally, uint64_t period);
 /* Whether periods can be turned into CPU time; if so, into percent of one CPU. */
 bool tally_knows_cpu(const struct tally *tally);
 double tally_cpu(const struct tally *tally, uint64_t period);
+/* Events a second, scaled if the event had to share its counter. */
 double tally_rate(const struct tally *tally, uint64_t period);
 
 /* Adds the values of those fields, and of the fields that they imply. */

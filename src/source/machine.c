@@ -1,7 +1,6 @@
 #include "source/machine.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,11 +13,18 @@
 #include "base/parse.h"
 #include "base/text.h"
 
-int machine_open_event(const struct perf_event_attr *attr, pid_t tid, int cpu)
+int machine_open_member(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
+			unsigned long flags)
 {
 	struct perf_event_attr copy = *attr; /* the kernel may write to it */
 
-	return (int)syscall(SYS_perf_event_open, &copy, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, &copy, tid, cpu, leader,
+			    flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+int machine_open_event(const struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+	return machine_open_member(attr, tid, cpu, -1, 0);
 }
 
 struct perf_event_attr machine_dummy_event(void)
@@ -125,15 +131,17 @@ static bool is_virtual(void)
 
 const char *machine_lacks_pmu(void)
 {
-	glob_t found;
-	/* A core PMU is the one named cpu, or any that lists its CPUs. */
-	bool present =
-		glob("/sys/bus/event_source/devices/{cpu,*/cpus}", GLOB_BRACE, NULL, &found) == 0;
-
-	globfree(&found);
-	if (present)
+	if (pmus_core()->count)
 		return NULL;
 	return is_virtual() ? "this VM exposes no PMU" : "this machine exposes no PMU";
+}
+
+int machine_cpu_of(const int_vec *cpus, const struct pmu *pmu)
+{
+	vec_foreach(cpu, cpus)
+		if (pmu_is_on(pmu, *cpu))
+			return *cpu;
+	return -1;
 }
 
 uint64_t machine_max_frequency(void)
@@ -141,24 +149,45 @@ uint64_t machine_max_frequency(void)
 	return (uint64_t)file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", 100000);
 }
 
-uint64_t machine_busy_time(const int_vec *cpus, const struct perf_event_attr *attr)
+void machine_read_busy_times(busy_vec *times)
 {
 	AUTO_FCLOSE FILE *file = fopen("/proc/stat", "re");
-	uint64_t ticks = 0;
+	uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
 	char line[512];
 
 	while (file && fgets(line, sizeof(line), file) && text_starts_with(line, "cpu")) {
 		uint64_t user, nice, system, irq, softirq;
-		int cpu;
+		size_t cpu;
 
 		if (line[3] == ' ' ||
 		    sscanf(line,
-			   "cpu%d %" SCNu64 " %" SCNu64 " %" SCNu64 " %*u %*u %" SCNu64 " %" SCNu64,
+			   "cpu%zu %" SCNu64 " %" SCNu64 " %" SCNu64 " %*u %*u %" SCNu64
+			   " %" SCNu64,
 			   &cpu, &user, &nice, &system, &irq, &softirq) != 6 ||
-		    !int_vec_has(cpus, cpu))
+		    cpu >= CPU_LIMIT)
 			continue;
-		ticks += attr->exclude_user ? 0 : user + nice;
-		ticks += attr->exclude_kernel ? 0 : system + irq + softirq;
+		while (times->count <= cpu)
+			vec_push(times, { 0, 0 });
+		times->items[cpu] =
+			(struct busy_time){ (user + nice + system + irq + softirq) * tick,
+					    (user + nice) * tick };
 	}
-	return ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+uint64_t machine_busy_time(const int_vec *cpus, const struct perf_event_attr *attr)
+{
+	busy_vec times = { 0 };
+	uint64_t sum = 0;
+
+	machine_read_busy_times(&times);
+	vec_foreach(cpu, cpus) {
+		struct busy_time time = { 0 };
+
+		if ((size_t)*cpu < times.count)
+			time = times.items[*cpu];
+		sum += (attr->exclude_user ? 0 : time.user) +
+		       (attr->exclude_kernel ? 0 : time.all - time.user);
+	}
+	vec_deinit(&times);
+	return sum;
 }

@@ -7,7 +7,7 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
-#include "base/error.h"
+#include "event/pmu.h"
 
 struct machine {
 	int_vec cpus;  /* online */
@@ -31,12 +31,25 @@ bool machine_read_online_cpus(int_vec *cpus);
 bool machine_has_offline_cpus(void);
 /* Why no hardware event can work, or NULL if the machine has a PMU. */
 const char *machine_lacks_pmu(void);
+/* The first of the CPUs that the PMU is on, or -1. */
+int machine_cpu_of(const int_vec *cpus, const struct pmu *pmu);
 /* The kernel lowers this by itself when sampling takes too long. */
 uint64_t machine_max_frequency(void);
+
+struct busy_time {
+	uint64_t all, user;
+};
+
+typedef VEC(struct busy_time) busy_vec;
+
+/* Since boot, by the CPU's number. */
+void machine_read_busy_times(busy_vec *times);
 /* The time since boot that those CPUs spent in the modes that `attr` counts. */
 uint64_t machine_busy_time(const int_vec *cpus, const struct perf_event_attr *attr);
 
 /* Returns a descriptor, or -1 with errno. */
 int machine_open_event(const struct perf_event_attr *attr, pid_t tid, int cpu);
+int machine_open_member(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
+			unsigned long flags);
 /* An event that counts nothing and that anyone who may use perf events may open. */
 struct perf_event_attr machine_dummy_event(void);

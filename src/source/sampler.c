@@ -46,8 +46,8 @@ static int negotiate(const struct machine *machine, const struct event *event,
 	for (;;) {
 		int failure = try_precisions(machine, event, attr, cpu);
 
-		if (failure == EINVAL && attr->read_format)
-			attr->read_format = 0;
+		if (failure == EINVAL && attr->read_format != STREAM_READ_TIMES)
+			attr->read_format = STREAM_READ_TIMES;
 		else if (failure == EINVAL && attr->sample_type & PERF_SAMPLE_CGROUP)
 			attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
 		else if (failure == EOPNOTSUPP && !attr->exclude_guest)
@@ -67,11 +67,11 @@ struct error *sampler_explain_resources(int failure)
 	return error_create("the kernel refuses it (%s)", strerror(failure));
 }
 
-static struct error *explain(const struct event *event, int failure)
+struct error *sampler_explain(const struct event *event, int failure)
 {
 	bool unsupported = failure == ENOENT || failure == ENODEV || failure == ENXIO ||
 			   failure == EOPNOTSUPP || failure == EINVAL;
-	const char *no_pmu = unsupported && event_needs_pmu(event) ? machine_lacks_pmu() : NULL;
+	const char *no_pmu = unsupported && event_needs_counter(event) ? machine_lacks_pmu() : NULL;
 
 	if (no_pmu)
 		return error_create("%s", no_pmu);
@@ -80,6 +80,8 @@ static struct error *explain(const struct event *event, int failure)
 			"this CPU cannot sample it that precisely; use fewer p's, or :P");
 	if (failure == EOPNOTSUPP)
 		return error_create("this PMU can count it, but cannot interrupt to take samples");
+	if (unsupported && event_needs_pmu(event) && !event_needs_counter(event))
+		return error_create("its PMU refuses these terms or modifiers");
 	if (unsupported)
 		return error_create("this %s does not have it",
 				    event_needs_pmu(event) ? "CPU" : "kernel");
@@ -103,31 +105,68 @@ static struct rate limit_rate(const struct event *event, struct rate rate)
 	return rate;
 }
 
-static struct error *agree_attributes(const struct machine *machine, const struct event *event,
-				      struct rate rate, int cpu, struct perf_event_attr *attr)
+struct error *sampler_check_privilege(const struct machine *machine, const struct event *event)
 {
-	*attr = event->attr;
-	attr->sample_type = RECORD_SAMPLE_FIELDS | PERF_SAMPLE_CGROUP;
-	attr->read_format = PERF_FORMAT_LOST;
-	attr->freq = !rate.period && !event_is_clock(event);
-	if (attr->freq) {
-		attr->sample_freq = rate.frequency;
+	if (!machine->kernel && event->needs_kernel)
+		return error_create("it needs kernel mode; run symtop with sudo, or: %s",
+				    MACHINE_LIFT_LIMIT);
+	return NULL;
+}
+
+/* IBS is the one PMU outside the cores' own that interrupts. */
+static bool can_only_be_counted(const struct event *event)
+{
+	const struct pmu *pmu = event->parts[0].pmu;
+
+	return event_is_tool(event) || event_part_needs_slots(event->parts) ||
+	       (pmu && (pmu->is_uncore || strcmp(pmu->name, "msr") == 0));
+}
+
+static struct perf_event_attr sampling_attributes(const struct machine *machine,
+						  const struct event *event, struct rate rate)
+{
+	struct perf_event_attr attr = event->attr;
+
+	attr.sample_type = RECORD_SAMPLE_FIELDS | PERF_SAMPLE_CGROUP;
+	attr.read_format = STREAM_READ_TIMES | PERF_FORMAT_LOST;
+	attr.freq = !rate.period && !event_is_clock(event);
+	if (attr.freq) {
+		attr.sample_freq = rate.frequency;
 		/* With a fixed period, this field would make software events sample every hit. */
-		attr->sample_type |= PERF_SAMPLE_PERIOD;
+		attr.sample_type |= PERF_SAMPLE_PERIOD;
 	} else {
-		attr->sample_period = rate.period ? rate.period : SECOND / MAX(rate.frequency, 1);
+		attr.sample_period = rate.period ? rate.period : SECOND / MAX(rate.frequency, 1);
 	}
-	if (!machine->kernel) {
-		if (event->needs_kernel)
-			return error_create("it needs kernel mode; run symtop with sudo, or: %s",
-					    MACHINE_LIFT_LIMIT);
-		attr->exclude_kernel = true;
-		attr->exclude_hv = true;
+	if (!machine->kernel)
+		attr.exclude_kernel = attr.exclude_hv = true;
+	return attr;
+}
+
+/* Each kind of core may give another precision. What the kernel lacks, it lacks for all. */
+static struct error *agree_attributes(const struct machine *machine, const struct event *event,
+				      struct rate rate, const int_vec *cpus,
+				      struct stream_config *config)
+{
+	struct perf_event_attr attr = sampling_attributes(machine, event, rate);
+
+	TRY(sampler_check_privilege(machine, event));
+	if (can_only_be_counted(event))
+		return error_create("it can be counted, but not sampled; use symtop stat");
+	for (size_t i = 0; i < event->part_count; i++) {
+		int cpu = machine_cpu_of(cpus, event->parts[i].pmu);
+
+		if (cpu < 0)
+			continue;
+		event_part_apply(&event->parts[i], &attr);
+
+		int failure = negotiate(machine, event, &attr, cpu);
+
+		if (failure)
+			return sampler_explain(event, failure);
+		config->parts[config->part_count++] =
+			(struct stream_part){ event->parts[i].pmu, attr };
 	}
-
-	int failure = negotiate(machine, event, attr, cpu);
-
-	return failure ? explain(event, failure) : NULL;
+	return config->part_count ? NULL : error_create("none of these CPUs has its PMU");
 }
 
 /* On each CPU. */
@@ -150,25 +189,37 @@ static size_t pages_for(uint64_t bytes_per_second)
 }
 
 struct error *sampler_init(struct sampler *sampler, const struct machine *machine,
-			   const struct event *event, struct rate rate, const int_vec *cpus,
-			   size_t pages)
+			   const struct sampling *sampling, const struct sampler_setting *setting)
 {
-	struct perf_event_attr attr;
+	const struct event *event = &sampling->event;
+	struct stream_config config = { .per_thread = !machine->cpu_wide,
+					.leader =
+						setting->leader ? &setting->leader->stream : NULL };
+	const struct perf_event_attr *attr = &config.parts[0].attr;
+	struct perf_event_attr *agreed = &sampler->event.attr;
 
-	*sampler = (struct sampler){ .event = *event, .rate = limit_rate(event, rate) };
-	sampler->rate_lowered =
-		sampler->rate.frequency != rate.frequency || sampler->rate.period != rate.period;
-	TRY(agree_attributes(machine, event, sampler->rate, cpus->items[0], &attr));
-	sampler->event.attr = attr;
-	sampler->layout = (struct record_layout){ attr.sample_type, attr.sample_period };
+	*sampler = (struct sampler){ .event = *event, .rate = limit_rate(event, sampling->rate) };
+	sampler->rate_lowered = sampler->rate.frequency != sampling->rate.frequency ||
+				sampler->rate.period != sampling->rate.period;
+	TRY(agree_attributes(machine, event, sampler->rate, setting->cpus, &config));
+	for (size_t i = 0; i < config.part_count; i++) {
+		config.parts[i].attr.pinned |= setting->pinned;
+		if (config.parts[i].attr.precise_ip < agreed->precise_ip)
+			agreed->precise_ip = config.parts[i].attr.precise_ip;
+	}
+	sampler->layout = (struct record_layout){ attr->sample_type, attr->sample_period };
 
-	uint64_t flow = bytes_per_second(event, &attr);
-	int failure = stream_init(&sampler->stream, &attr, cpus, !machine->cpu_wide,
-				  pages ? pages : pages_for(flow), 0);
+	uint64_t flow = bytes_per_second(event, attr);
 
+	config.pages = setting->pages ? setting->pages : pages_for(flow);
+
+	int failure = stream_init(&sampler->stream, &config, setting->cpus);
+
+	if (failure == EINVAL && setting->leader)
+		return error_create("its group needs more counters than the PMU has");
 	if (failure)
-		return explain(event, failure);
-	sampler->steady = (event_is_clock(event) || (attr.freq && event_needs_pmu(event))) &&
+		return sampler_explain(event, failure);
+	sampler->steady = (event_is_clock(event) || (attr->freq && event_needs_pmu(event))) &&
 			  sampler->stream.rings.items[0].size >= flow;
 	return NULL;
 }
@@ -181,7 +232,14 @@ void sampler_deinit(struct sampler *sampler)
 struct error *sampler_probe(const struct machine *machine, const struct event *event)
 {
 	struct rate rate = limit_rate(event, (struct rate){ .frequency = DEFAULT_FREQUENCY });
-	struct perf_event_attr attr;
 
-	return agree_attributes(machine, event, rate, machine->cpus.items[0], &attr);
+	return agree_attributes(machine, event, rate, &machine->cpus, &(struct stream_config){ 0 });
+}
+
+struct sampling sampling_of(const struct event *event, struct rate otherwise)
+{
+	bool has_own = event->frequency || event->period;
+
+	return (struct sampling){ *event, has_own ? (struct rate){ event->frequency, event->period }
+						  : otherwise };
 }

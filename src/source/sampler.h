@@ -13,6 +13,16 @@ struct rate {
 	uint64_t period;    /* events, or nanoseconds, between samples */
 };
 
+struct sampling {
+	struct event event;
+	struct rate rate;
+};
+
+typedef VEC(struct sampling) sampling_vec;
+
+/* At the event's own rate, if it has one. */
+struct sampling sampling_of(const struct event *event, struct rate otherwise);
+
 struct sampler {
 	struct event event; /* with the precision and modes that the kernel accepted */
 	struct rate rate;
@@ -22,14 +32,23 @@ struct sampler {
 	struct stream stream;
 };
 
-/* The sampler starts disabled. With `pages` 0, the rings are sized to fit the rate. */
+struct sampler_setting {
+	const int_vec *cpus;
+	size_t pages;		      /* 0 to fit the rings to the rate */
+	const struct sampler *leader; /* of its group, or NULL */
+	bool pinned;		      /* it never has to share its counter */
+};
+
+/* The sampler starts disabled. */
 struct error *sampler_init(struct sampler *sampler, const struct machine *machine,
-			   const struct event *event, struct rate rate, const int_vec *cpus,
-			   size_t pages);
+			   const struct sampling *sampling, const struct sampler_setting *setting);
 void sampler_deinit(struct sampler *sampler);
 
 /* NULL if the event can be sampled here. The message gives only the reason. */
 struct error *sampler_probe(const struct machine *machine, const struct event *event);
 
+/* These serve counters too, and give only the reason. */
+struct error *sampler_check_privilege(const struct machine *machine, const struct event *event);
+struct error *sampler_explain(const struct event *event, int failure);
 /* The error for a stream that failed to open with an errno value that no event is to blame for. */
 struct error *sampler_explain_resources(int failure);

@@ -16,7 +16,7 @@ struct error *sideband_init(struct sideband *sideband, const struct machine *mac
 
 	attr.sample_type = RECORD_CHANGE_FIELDS;
 	attr.sample_id_all = true;
-	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+	attr.read_format = STREAM_READ_TIMES;
 	attr.task = true;
 	attr.comm = true;
 	attr.comm_exec = true;
@@ -26,8 +26,12 @@ struct error *sideband_init(struct sideband *sideband, const struct machine *mac
 	attr.cgroup = true;
 	*sideband = (struct sideband){ .fetched = clock_now() };
 
-	int failure = stream_init(&sideband->stream, &attr, &machine->cpus, !machine->cpu_wide,
-				  MAX(RING_SIZE / (size_t)getpagesize(), 1), 1);
+	struct stream_config config = { .parts = { { NULL, attr } },
+					.part_count = 1,
+					.per_thread = !machine->cpu_wide,
+					.pages = MAX(RING_SIZE / (size_t)getpagesize(), 1),
+					.wake_bytes = 1 };
+	int failure = stream_init(&sideband->stream, &config, &machine->cpus);
 
 	if (failure == EINVAL)
 		return error_create("this kernel is too old; symtop needs Linux 5.7 or later");

@@ -23,20 +23,63 @@ static void close_rings(struct stream *stream)
 	vec_deinit(&stream->rings);
 }
 
+static const struct stream_part *part_on(const struct stream *stream, int cpu)
+{
+	for (size_t i = 0; i < stream->config.part_count; i++)
+		if (pmu_is_on(stream->config.parts[i].pmu, cpu))
+			return &stream->config.parts[i];
+	return NULL;
+}
+
+/* The descriptor of its group's leader in that place, or -1. */
+static int find_leader(const struct stream *stream, pid_t tid, int cpu)
+{
+	const struct stream *leader = stream->config.leader;
+	const struct ring *ring = leader ? stream_find_ring(leader, cpu) : NULL;
+
+	if (!ring || tid < 0)
+		return ring ? ring->fd : -1;
+	for (size_t i = leader->threads.count; i-- > 0;)
+		if (leader->threads.items[i] == tid)
+			return leader->thread_fds.items[i * leader->rings.count +
+							(size_t)(ring - leader->rings.items)];
+	return -1;
+}
+
+static int open_event(const struct stream *stream, struct perf_event_attr attr, pid_t tid, int cpu)
+{
+	int leader = find_leader(stream, tid, cpu);
+
+	attr.use_clockid = true;
+	attr.clockid = CLOCK_MONOTONIC;
+	attr.inherit = tid >= 0;
+	/* A member follows its leader. Arm checks that a group fits only if it is to be enabled. */
+	attr.enable_on_exec = attr.disabled = tid < 0 && leader < 0;
+	attr.pinned &= leader < 0;
+	return machine_open_member(&attr, tid, cpu, leader, 0);
+}
+
 static int open_ring(const struct stream *stream, int cpu, struct ring *ring)
 {
+	const struct stream_config *config = &stream->config;
+	const struct stream_part *part = part_on(stream, cpu);
+
+	if (!part)
+		return ENODEV;
+
 	/* Attached threads come and go, so their rings belong to a silent event on ourselves. */
-	struct perf_event_attr attr = stream->per_thread ? machine_dummy_event() : stream->attr;
+	struct perf_event_attr attr = config->per_thread ? machine_dummy_event() : part->attr;
 
 	attr.disabled = true;
-	attr.watermark = stream->wake_bytes > 0;
-	attr.wakeup_watermark = stream->wake_bytes;
+	attr.watermark = config->wake_bytes > 0;
+	attr.wakeup_watermark = config->wake_bytes;
 
-	AUTO_CLOSE int fd = machine_open_event(&attr, stream->per_thread ? getpid() : -1, cpu);
+	AUTO_CLOSE int fd = config->per_thread ? machine_open_event(&attr, getpid(), cpu)
+					       : open_event(stream, attr, -1, cpu);
 
 	if (fd < 0)
 		return errno;
-	if (!ring_init(ring, fd, cpu, stream->pages))
+	if (!ring_init(ring, fd, cpu, config->pages))
 		return errno == EPERM || errno == ENOMEM ? ENOBUFS : errno;
 	TAKE_FD(fd);
 	return 0;
@@ -48,7 +91,7 @@ static int open_rings(struct stream *stream, const int_vec *cpus)
 		struct ring ring;
 		int failure = open_ring(stream, *cpu, &ring);
 
-		if (failure == ENODEV) /* it has gone offline */
+		if (failure == ENODEV) /* it has gone offline, or is another kind of core */
 			continue;
 		if (failure) {
 			close_rings(stream);
@@ -59,19 +102,14 @@ static int open_rings(struct stream *stream, const int_vec *cpus)
 	return stream->rings.count ? 0 : ENODEV;
 }
 
-int stream_init(struct stream *stream, const struct perf_event_attr *attr, const int_vec *cpus,
-		bool per_thread, size_t pages, uint32_t wake_bytes)
+int stream_init(struct stream *stream, const struct stream_config *config, const int_vec *cpus)
 {
 	int failure;
 
-	*stream = (struct stream){
-		.attr = *attr, .per_thread = per_thread, .pages = pages, .wake_bytes = wake_bytes
-	};
-	stream->attr.use_clockid = true;
-	stream->attr.clockid = CLOCK_MONOTONIC;
-	stream->attr.inherit = per_thread;
-	while ((failure = open_rings(stream, cpus)) == ENOBUFS && stream->pages > FEWEST_PAGES)
-		stream->pages /= 2;
+	*stream = (struct stream){ .config = *config };
+	while ((failure = open_rings(stream, cpus)) == ENOBUFS &&
+	       stream->config.pages > FEWEST_PAGES)
+		stream->config.pages /= 2;
 	return failure;
 }
 
@@ -109,6 +147,8 @@ void stream_deinit(struct stream *stream)
 {
 	close_thread_fds(stream, 0);
 	vec_deinit(&stream->thread_fds);
+	vec_deinit(&stream->threads);
+	hash_deinit(&stream->ended_time);
 	vec_deinit(&stream->lost_leaders);
 	close_rings(stream);
 	hash_deinit(&stream->covered);
@@ -126,7 +166,7 @@ int stream_attach(struct stream *stream, pid_t tid)
 	if (stream_covers(stream, tid))
 		return 0;
 	vec_foreach(ring, &stream->rings) {
-		int fd = machine_open_event(&stream->attr, tid, ring->cpu);
+		int fd = open_event(stream, part_on(stream, ring->cpu)->attr, tid, ring->cpu);
 
 		if (fd >= 0)
 			vec_push(&stream->thread_fds, fd);
@@ -137,6 +177,7 @@ int stream_attach(struct stream *stream, pid_t tid)
 			return failure;
 		}
 	}
+	vec_push(&stream->threads, tid);
 	hash_set_index(&stream->covered, (uint64_t)tid, clock_now());
 	return 0;
 }
@@ -163,6 +204,21 @@ void stream_note_exec(struct stream *stream, pid_t tid)
 		hash_set_index(&stream->covered, (uint64_t)tid, 0);
 }
 
+static struct stream_reading read_event(int fd)
+{
+	uint64_t words[4] = { 0 };
+	ssize_t size = read(fd, words, sizeof(words));
+
+	return (struct stream_reading){ words[1], words[2], words[3], size == 0 };
+}
+
+static uint64_t ended_time_on(const struct stream *stream, int cpu)
+{
+	size_t time = hash_get_index(&stream->ended_time, (uint64_t)cpu);
+
+	return time == HASH_NO_INDEX ? 0 : time;
+}
+
 void stream_close_ended(struct stream *stream)
 {
 	size_t each = stream->rings.count;
@@ -174,20 +230,27 @@ void stream_close_ended(struct stream *stream)
 
 		if (poll(&first, 1, 0) <= 0 || !(first.revents & POLLHUP))
 			continue;
-		for (size_t i = 0; i < each; i++)
-			close(stream->thread_fds.items[at + i]);
+		for (size_t i = 0; i < each; i++) {
+			int fd = stream->thread_fds.items[at + i], cpu = stream->rings.items[i].cpu;
+
+			hash_set_index(&stream->ended_time, (uint64_t)cpu,
+				       ended_time_on(stream, cpu) + read_event(fd).running);
+			close(fd);
+		}
+		vec_remove(&stream->threads, at / each, 1);
 		vec_remove(&stream->thread_fds, at, each);
 	}
 }
 
 static size_t count_events(const struct stream *stream)
 {
-	return stream->per_thread ? stream->thread_fds.count : stream->rings.count;
+	return stream->config.per_thread ? stream->thread_fds.count : stream->rings.count;
 }
 
 static int event_at(const struct stream *stream, size_t index)
 {
-	return stream->per_thread ? stream->thread_fds.items[index] : stream->rings.items[index].fd;
+	return stream->config.per_thread ? stream->thread_fds.items[index]
+					 : stream->rings.items[index].fd;
 }
 
 void stream_enable(struct stream *stream, bool enabled)
@@ -197,17 +260,24 @@ void stream_enable(struct stream *stream, bool enabled)
 		      0);
 }
 
-uint64_t stream_read_lost(const struct stream *stream)
+struct stream_reading stream_read(const struct stream *stream, const struct stream *only)
 {
-	uint64_t lost = 0;
+	struct stream_reading sum = { 0 };
 
-	for (size_t i = 0; i < count_events(stream); i++) {
-		struct {
-			uint64_t count, lost;
-		} values;
+	for (size_t ring = 0; ring < stream->rings.count; ring++) {
+		int cpu = stream->rings.items[ring].cpu;
 
-		if (read(event_at(stream, i), &values, sizeof(values)) == sizeof(values))
-			lost += values.lost;
+		if (only && !stream_find_ring(only, cpu))
+			continue;
+		sum.running += ended_time_on(stream, cpu);
+		for (size_t i = ring; i < count_events(stream); i += stream->rings.count) {
+			struct stream_reading part = read_event(event_at(stream, i));
+
+			sum.enabled += part.enabled;
+			sum.running += part.running;
+			sum.lost += part.lost;
+			sum.stuck |= part.stuck;
+		}
 	}
-	return lost;
+	return sum;
 }

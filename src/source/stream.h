@@ -8,26 +8,37 @@
 #pragma once
 
 #include "base/hash.h"
+#include "event/event.h"
 #include "source/machine.h"
 #include "source/ring.h"
 
-struct stream {
+/* What is opened on the CPUs of one PMU, which may be NULL. */
+struct stream_part {
+	const struct pmu *pmu;
 	struct perf_event_attr attr;
-	VEC(struct ring) rings;
-	size_t pages;
-	uint32_t wake_bytes;
-	bool per_thread;
-	int_vec thread_fds;
-	struct hash covered;  /* for each thread that has the event, since when */
-	int_vec lost_leaders; /* the last few that had it and exited */
 };
 
-/*
- * Returns 0 or an errno value; ENOBUFS if not even small rings fit the locked-memory limit.
- * A ring wakes its reader at `wake_bytes`, or at half full if that is 0.
- */
-int stream_init(struct stream *stream, const struct perf_event_attr *attr, const int_vec *cpus,
-		bool per_thread, size_t pages, uint32_t wake_bytes);
+struct stream_config {
+	struct stream_part parts[EVENT_MOST_PARTS];
+	size_t part_count;
+	bool per_thread;
+	size_t pages;
+	uint32_t wake_bytes;	     /* at which a ring wakes its reader; 0 for half full */
+	const struct stream *leader; /* of its group, or NULL; it must outlive this one */
+};
+
+struct stream {
+	struct stream_config config;
+	VEC(struct ring) rings;
+	int_vec thread_fds; /* for each thread that it was attached to, one for each ring */
+	int_vec threads;
+	struct hash ended_time; /* by CPU: for how long the events of ended threads had run */
+	struct hash covered;	/* for each thread that has the event, since when */
+	int_vec lost_leaders;	/* the last few that had it and exited */
+};
+
+/* Returns 0 or an errno value; ENOBUFS if not even small rings fit the locked-memory limit. */
+int stream_init(struct stream *stream, const struct stream_config *config, const int_vec *cpus);
 void stream_deinit(struct stream *stream);
 
 /* NULL if it has none for that CPU. */
@@ -46,5 +57,15 @@ void stream_note_exec(struct stream *stream, pid_t tid);
 void stream_close_ended(struct stream *stream);
 
 void stream_enable(struct stream *stream, bool enabled);
-/* The kernel's count of dropped records; 0 if it keeps none. */
-uint64_t stream_read_lost(const struct stream *stream);
+
+#define STREAM_READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+/* Since its start. On threads, an event is enabled wherever they run, so that time says nothing. */
+struct stream_reading {
+	uint64_t enabled, running;
+	uint64_t lost; /* 0 if the kernel keeps no count */
+	bool stuck;    /* it is pinned, and has found no counter */
+};
+
+/* Interrupts each CPU. With `only`, it reads on the CPUs that this other stream is on. */
+struct stream_reading stream_read(const struct stream *stream, const struct stream *only);

@@ -193,7 +193,8 @@ static bool is_attachable(const struct target *target, struct tasks *tasks, pid_
 		return process && process->member;
 	snprintf(path, sizeof(path), "/proc/%d", pid);
 	return pid != getpid() && stat(path, &status) == 0 &&
-	       status.st_uid == (target->has_uid ? target->uid : geteuid()) &&
+	       (target->has_uid ? status.st_uid == target->uid
+				: !geteuid() || status.st_uid == geteuid()) &&
 	       (!target->cgroups.count ||
 		covers_cgroup(target, cgroups_find(&tasks->cgroups, 0, pid)));
 }
@@ -231,6 +232,7 @@ void target_note_name(const struct target *target, struct tasks *tasks, const st
 		if (task->process->member || !is_called(*name, task->name))
 			continue;
 		task->process->joined = task->since;
+		tasks->joins++;
 		tasks_make_member(tasks, task->process);
 	}
 }

@@ -89,6 +89,7 @@ struct tasks {
 	struct cgroups cgroups;
 	struct hash stand_ins;
 	uint64_t watched_exit; /* when a thread of the target last exited */
+	atomic_uint joins;     /* by their name; any thread may read it */
 	size_t members;	       /* that have not exited */
 
 	VEC(struct retirement) retirements;

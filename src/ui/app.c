@@ -151,6 +151,8 @@ static void handle_request(struct app *app, enum request request, size_t number)
 		app_open(app, help_view_create(view->ops->context));
 	else if (request == REQUEST_PICK_EVENT)
 		app_open(app, picker_view_create(app));
+	else if (request == REQUEST_METRICS)
+		app_open(app, metrics_view_create());
 	else
 		follow(app, sampling_handle(app, request));
 }
@@ -182,6 +184,8 @@ static bool handle_prompt(struct app *app, wint_t key)
 {
 	struct view *view = top_view(app);
 
+	if (key == ' ' && view->ops->context == IN_PICKER)
+		return false;
 	if (key == '\r' || key == KEY_CODE_ESCAPE) {
 		if (view->ops->context == IN_PICKER)
 			return false;
@@ -275,12 +279,14 @@ static void take_news(struct app *app, const struct pollfd *fds, uint64_t *refre
 	*refreshed = latest;
 	if (fds[WAIT_WORKERS].revents && bell_clear(fds[WAIT_WORKERS].fd))
 		news |= workers_finish(app->workers) > 0;
-	if (app->stale && !app->frozen && now >= app->steady_until) {
+
+	bool refreshes = app->stale && !app->frozen && now >= app->steady_until;
+
+	if (refreshes)
 		app_take_slices(app);
+	meters_update(app, refreshes);
+	if (refreshes || news)
 		recount(app);
-	} else if (news) {
-		recount(app);
-	}
 	if (now >= app->message_until)
 		line_clear(&app->message);
 }
@@ -321,6 +327,7 @@ static void app_deinit(struct app *app)
 	while (app->zooms.count)
 		zoom_remove(app, 0);
 	workers_destroy(app->workers);
+	gauge_deinit(&app->gauge);
 	history_release(&app->profile->history, &app->slices);
 	canvas_deinit(&app->canvas);
 	vec_deinit(&app->views);
@@ -344,6 +351,10 @@ struct error *app_run(const struct session *session, int signal_bell,
 		.session = session,
 		.profile = session->profile,
 		.workers = workers_create(DEBUG_THREADS, worker_bell),
+		.gauge = { .monitor = session->monitor,
+			   .machine = session->machine,
+			   .more_sets = &style->metrics,
+			   .longest_window = MAX(style->window, 60 * SECOND) },
 		.window = style->window,
 		.annotate_mode = style->annotate_mode,
 		.syntax = style->syntax,

@@ -6,7 +6,9 @@
  */
 #pragma once
 
+#include "output/figures.h"
 #include "output/session.h"
+#include "profile/gauge.h"
 #include "ui/canvas.h"
 #include "ui/scroller.h"
 
@@ -39,8 +41,9 @@ struct view_ops {
 
 struct view {
 	const struct view_ops *ops;
-	const char *crumb;	   /* its part of the breadcrumb, or NULL */
-	const struct tally *tally; /* that the header describes, or NULL for the one below */
+	const char *crumb;	       /* its part of the breadcrumb, or NULL */
+	const struct tally *tally;     /* that the header describes, or NULL for the one below */
+	const struct figures *figures; /* beside that tally, or NULL */
 };
 
 /* Keeps the samples whose row, under these columns, holds the text in any letter case. */
@@ -79,6 +82,8 @@ struct app {
 	char *command_note; /* what the header says of a launched command, or NULL */
 
 	slice_vec slices; /* as of the last refresh */
+	struct gauge gauge;
+	bool gauge_ended; /* it has been read since the target exited */
 	unsigned event;
 	uint64_t window; /* 0 for since the start */
 	bool frozen;
@@ -132,9 +137,22 @@ struct line *app_list_row(struct app *app, int y, const struct scroller *scrolle
 struct area header_draw(struct app *app);
 void footer_draw(struct app *app);
 
+/* meters.c: the header's counters. meters_update() lets go of the lock for a while. */
+void meters_update(struct app *app, bool refreshed);
+/* What they count on, if that is more than what is zoomed; else NULL. */
+const char *meters_scope(const struct app *app);
+bool meters_have_topdown(const struct app *app);
+void meters_draw_counts(struct app *app, int y);
+void meters_draw_topdown(struct app *app, int y);
+
 /* sampling.c: the keys that change what is sampled or summed. */
 enum outcome sampling_handle(struct app *app, enum request request);
 bool sampling_switch(struct app *app, const struct event *event);
+/* Samples the event beside the others; or, if it is so already, no more. */
+bool sampling_toggle(struct app *app, const struct event *event);
+/* Likewise the events of a set of metrics. */
+bool sampling_toggle_metrics(struct app *app, const char *name);
+bool sampling_has(const struct app *app, const char *event_name);
 void sampling_download(struct app *app, const struct object *object);
 
 /* zoom.c */
@@ -156,6 +174,7 @@ void text_filter_renew(struct text_filter *filter);
 struct view *list_view_create(struct app *app);
 struct view *process_view_create(struct app *app, struct view *list);
 struct view *picker_view_create(struct app *app);
+struct view *metrics_view_create(void);
 struct view *help_view_create(enum context context);
 /* Opens at the sampled offset that `at` has, or with NULL at the hottest. */
 void annotate_view_open(struct app *app, struct function *function, const slice_vec *keeper,

@@ -12,16 +12,18 @@
 #define ROOM_FOR_BREADCRUMB 9
 #define ROOM_FOR_LOAD 12
 #define ROOM_FOR_NOTES 16
+#define ROOM_FOR_COUNTS 18
+#define ROOM_FOR_TOPDOWN 20
 
 #define LOAD_BAR_WIDTH 20
 
-static const struct tally *described_tally(const struct app *app)
+static const struct view *described_view(const struct app *app)
 {
 	size_t index = app->views.count - 1;
 
 	while (!app->views.items[index]->tally)
 		index--;
-	return app->views.items[index]->tally;
+	return app->views.items[index];
 }
 
 static size_t count_cpus(const struct app *app)
@@ -104,8 +106,12 @@ static void draw_load(struct app *app, const struct tally *tally, int y)
 		bar_put(line, ROLE_USER, 1, used - in_kernel);
 		bar_put(line, ROLE_KERNEL, 1, in_kernel);
 		line_add(line, ROLE_DIM, "%*s]", LOAD_BAR_WIDTH - used, "");
+	} else if (count_never_ran(tally->totals.turns)) {
+		line_put(line, ROLE_WARNING, " not counted");
+		return;
 	} else {
-		line_add(line, ROLE_STRONG, " %s",
+		line_add(line, ROLE_STRONG, " %s%s",
+			 count_is_scaled(tally->totals.turns) ? "~" : "",
 			 text_magnitude(text, tally_rate(tally, tally->period)));
 		line_put(line, ROLE_PLAIN, " a second");
 	}
@@ -185,12 +191,14 @@ static void list_notes(const struct app *app, const struct tally *tally, string_
 		vec_push(notes,
 			 xasprintf("to save memory, the oldest samples are no longer known by %s",
 				   details[__builtin_ctz(missed)]));
+	if (described_view(app)->figures)
+		figures_notes(described_view(app)->figures, app->profile, notes);
 	session_limits(app->session, app->event, notes);
 }
 
 struct area header_draw(struct app *app)
 {
-	const struct tally *tally = described_tally(app);
+	const struct tally *tally = described_view(app)->tally;
 	int height = app->canvas.height, y = 0;
 	string_vec notes = { 0 };
 
@@ -198,6 +206,11 @@ struct area header_draw(struct app *app)
 		draw_title(app, tally, y++);
 	if (height >= ROOM_FOR_LOAD)
 		draw_load(app, tally, y++);
+	if (height >= ROOM_FOR_COUNTS && !app->session->style->no_counters)
+		meters_draw_counts(app, y++);
+	if (height >= ROOM_FOR_TOPDOWN && meters_have_topdown(app) &&
+	    vec_last(&app->views)->ops->context != IN_METRICS)
+		meters_draw_topdown(app, y++);
 	if (height >= ROOM_FOR_NOTES)
 		list_notes(app, tally, &notes);
 	vec_foreach(note, &notes)

@@ -340,7 +340,9 @@ struct view *list_view_create(struct app *app)
 	const column_vec *columns = &app->session->style->columns;
 	struct list_view *list = NEW(struct list_view);
 
-	list->view = (struct view){ .ops = &ops, .tally = &list->rows.tally };
+	list->view = (struct view){ .ops = &ops,
+				    .tally = &list->rows.tally,
+				    .figures = &list->rows.figures };
 	rows_set_columns(&list->rows, columns->items, columns->count);
 	list->rows.limited = true;
 	return &list->view;

@@ -1,5 +1,9 @@
 /* The event picker. Whether an event works is found by opening it, when its row is first shown. */
+#include <ctype.h>
+
 #include "base/text.h"
+#include "event/catalog.h"
+#include "source/probe.h"
 #include "ui/app.h"
 
 #define NAME_WIDTH 26
@@ -8,6 +12,7 @@ struct choice {
 	const char *name, *help;
 	size_t entry; /* in the catalog; one past its end for the text as typed */
 	int rank;
+	bool is_set;
 };
 
 struct picker_view {
@@ -18,6 +23,7 @@ struct picker_view {
 		char *reason; /* why it cannot work, or NULL */
 	} * verdicts;
 	char *typed;
+	char *complaint; /* why that is no event's name */
 	VEC(struct choice) choices;
 	struct scroller scroller;
 };
@@ -31,15 +37,13 @@ static const char *reason_against(struct picker_view *picker, const struct app *
 				  const struct choice *choice)
 {
 	struct verdict *verdict = &picker->verdicts[choice->entry];
-	struct event event;
 
 	if (verdict->known)
 		return verdict->reason;
 
-	AUTO_ERROR struct error *error = event_parse(choice->name, &event);
+	AUTO_ERROR struct error *error =
+		probe_name(app->session->machine, choice->name, choice->is_set, USE_SAMPLE);
 
-	if (!error)
-		error = sampler_probe(app->session->machine, &event);
 	REPLACE(verdict->reason, error ? text_clean(error->message) : NULL);
 	verdict->known = true;
 	return verdict->reason;
@@ -74,25 +78,33 @@ static enum outcome typed(struct view *view, struct app *app, const char *text)
 	picker->choices.count = 0;
 	for (size_t i = 0; i < picker->catalog.count; i++) {
 		const struct event_description *entry = &picker->catalog.items[i];
-		struct choice choice = { entry->name, entry->help, i,
-					 rank_of(entry, picker->typed) };
+		struct choice choice = { entry->name, entry->help, i, rank_of(entry, picker->typed),
+					 entry->kind == KIND_METRIC_SET };
 
 		if (choice.rank < 0)
 			continue;
 		exact |= !choice.rank;
 		/* The few generic events come first, and of them those that work. */
 		if (choice.rank)
-			choice.rank += entry->generic ? !!reason_against(picker, app, &choice) : 2;
+			choice.rank += entry->kind <= KIND_METRIC_SET
+					       ? !!reason_against(picker, app, &choice)
+					       : 2;
 		vec_push(&picker->choices, choice);
 	}
 
 	/* A name with modifiers, say. */
 	AUTO_ERROR struct error *unknown =
-		exact || !*picker->typed ? NULL : event_parse(picker->typed, &event);
+		exact || !*picker->typed ||
+				(picker->choices.count && !strpbrk(picker->typed, ":/") &&
+				 tolower(*picker->typed) != 'r')
+			? error_create("not new")
+			: event_parse(picker->typed, &event);
 
 	picker->verdicts[picker->catalog.count].known = false;
-	if (!exact && *picker->typed && !unknown)
-		vec_push(&picker->choices, { picker->typed, "as typed", picker->catalog.count, 0 });
+	REPLACE(picker->complaint, unknown ? text_clean(unknown->message) : NULL);
+	if (!unknown)
+		vec_push(&picker->choices,
+			 { picker->typed, "as typed", picker->catalog.count, 0, false });
 	vec_sort(&picker->choices, compare_choices);
 	picker->scroller.count = picker->choices.count;
 	picker->scroller.selected = 0;
@@ -114,30 +126,33 @@ static void draw(struct view *view, struct app *app, struct area area)
 		struct line *line = app_list_row(app, area.top + (int)i, &picker->scroller, index);
 
 		line_add(line, reason ? ROLE_DIM : ROLE_ACCENT, " %s %-*s ",
-			 strcmp(choice->name, app_event(app)->event.name) == 0 ? "*" : " ",
+			 strcmp(choice->name, app_event(app)->event.name) == 0 ? "*"
+			 : sampling_has(app, choice->name)		       ? "+"
+									       : " ",
 			 NAME_WIDTH, choice->name);
-		line_add(line, reason ? ROLE_DIM : ROLE_PLAIN, reason ? "unavailable: %s" : "%s",
+		line_add(line, reason ? ROLE_DIM : ROLE_PLAIN,
+			 reason		  ? "unavailable: %s"
+			 : choice->is_set ? "metrics: %s"
+					  : "%s",
 			 reason ? reason : choice->help);
 	}
 	if (!picker->choices.count)
-		line_put(&canvas_row(&app->canvas, area.top)->line, ROLE_DIM,
-			 "   No event has that name.");
+		line_add(&canvas_row(&app->canvas, area.top)->line, ROLE_DIM, "   %s",
+			 picker->complaint);
 }
 
-static enum outcome choose(struct picker_view *picker, struct app *app)
+static enum outcome choose(struct picker_view *picker, struct app *app, bool as_column)
 {
+	const struct choice *choice = &picker->choices.items[picker->scroller.selected];
 	struct event event;
-
-	if (!picker->choices.count)
-		return OUTCOME_DRAW;
-
-	AUTO_ERROR struct error *error =
-		event_parse(picker->choices.items[picker->scroller.selected].name, &event);
+	AUTO_ERROR struct error *error = choice->is_set ? NULL : event_parse(choice->name, &event);
 
 	if (error)
 		app_warn(app, "%s", error->message);
+	else if (choice->is_set)
+		sampling_toggle_metrics(app, choice->name);
 	else
-		sampling_switch(app, &event);
+		(as_column ? sampling_toggle : sampling_switch)(app, &event);
 	return OUTCOME_CLOSE;
 }
 
@@ -147,8 +162,9 @@ static enum outcome handle(struct view *view, struct app *app, enum request requ
 
 	if (request == REQUEST_BACK)
 		return OUTCOME_CLOSE;
-	if (request == REQUEST_ENTER)
-		return choose(picker, app);
+	if (request == REQUEST_ENTER || request == REQUEST_ADD_EVENT)
+		return picker->choices.count ? choose(picker, app, request == REQUEST_ADD_EVENT)
+					     : OUTCOME_DRAW;
 	if (request == REQUEST_CLICK_ROW && number < picker->choices.count)
 		picker->scroller.selected = number;
 	else if (!scroller_handle(&picker->scroller, request))
@@ -165,6 +181,7 @@ static void destroy(struct view *view, struct app *app)
 		free(picker->verdicts[i].reason);
 	free(picker->verdicts);
 	free(picker->typed);
+	free(picker->complaint);
 	vec_deinit(&picker->choices);
 	event_catalog_deinit(&picker->catalog);
 	free(picker);

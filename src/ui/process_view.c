@@ -164,7 +164,8 @@ struct view *process_view_create(struct app *app, struct view *list)
 	const struct column *shown[] = { &columns[0], &columns[1], &columns[2], &columns[3] };
 	struct process_view *processes = NEW(struct process_view);
 
-	processes->view = (struct view){ &ops, "processes", &processes->rows.tally };
+	processes->view = (struct view){ &ops, "processes", &processes->rows.tally,
+					 &processes->rows.figures };
 	processes->list = list;
 	rows_set_columns(&processes->rows, shown, ARRAY_SIZE(shown));
 	watch(app, true);

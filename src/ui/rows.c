@@ -13,20 +13,24 @@
 #define COST_WIDTH 8
 #define SAMPLES_WIDTH 9
 #define LEAST_LAST_WIDTH 24
+#define NO_ORDER SIZE_MAX
 
 struct layout {
 	int bar, cost, samples; /* widths; 0 where there is no room */
+	size_t figures;
 	size_t first_column;
 	int widths[MOST_COLUMNS];
 };
 
 struct labelled {
 	struct row *row;
-	char *label;
+	char *label; /* NULL for a figure */
+	struct figure_value figure;
 };
 
 void rows_deinit(struct rows *rows, struct app *app)
 {
+	figures_deinit(&rows->figures, app->profile);
 	tally_deinit(&rows->tally, app->profile);
 	vec_deinit(&rows->columns);
 	vec_deinit(&rows->shown);
@@ -43,17 +47,37 @@ void rows_set_columns(struct rows *rows, const struct column *const *columns, si
 static int compare_labels(const void *left, const void *right)
 {
 	const struct labelled *a = left, *b = right;
-	int order = strverscmp(a->label, b->label);
+	int order = a->label ? strverscmp(a->label, b->label)
+		    : a->figure.certainty != b->figure.certainty
+			    ? COMPARE(a->figure.certainty, b->figure.certainty)
+			    : COMPARE(b->figure.value, a->figure.value);
 
 	return order ? order : row_compare(a->row, b->row);
 }
 
-static void order_by_column(struct rows *rows, const struct column *column)
+static bool is_ordered_by_figure(const struct rows *rows)
 {
+	return rows->order && rows->order <= rows->figures.columns.count;
+}
+
+/* In either direction, a figure from few samples comes after the sure ones. */
+static void order_by_column(struct rows *rows)
+{
+	const struct figures *figures = &rows->figures;
 	VEC(struct labelled) labelled = { 0 };
 
-	vec_foreach(row, &rows->shown)
-		vec_push(&labelled, { *row, column->describe(*row) });
+	vec_foreach(row, &rows->shown) {
+		struct labelled item = { .row = *row };
+
+		if (is_ordered_by_figure(rows))
+			item.figure =
+				figure_of(figures, &figures->columns.items[rows->order - 1], *row);
+		else
+			item.label = rows->columns.items[rows->order - 1 - figures->columns.count]
+					     ->describe(*row);
+		item.figure.value *= rows->reversed ? -1 : 1;
+		vec_push(&labelled, item);
+	}
 	vec_sort(&labelled, compare_labels);
 	for (size_t i = 0; i < labelled.count; i++) {
 		rows->shown.items[i] = labelled.items[i].row;
@@ -81,8 +105,12 @@ void rows_count(struct rows *rows, struct app *app, const struct query *query)
 {
 	struct row **shown;
 	size_t kept = 0;
+	size_t figures = rows->figures.columns.count;
 
 	tally_update(&rows->tally, app->profile, &app->slices, query);
+	figures_update(&rows->figures, app->profile, &app->slices, &rows->tally);
+	if (rows->figures.columns.count != figures)
+		rows->order = rows->reversed = 0;
 	if (query->fields == FIELD(COMM))
 		tally_count_processes(&rows->tally);
 	tally_sort(&rows->tally, &rows->shown);
@@ -92,8 +120,8 @@ void rows_count(struct rows *rows, struct app *app, const struct query *query)
 		kept++;
 	rows->shown.count = kept;
 	if (rows->order)
-		order_by_column(rows, rows->columns.items[rows->order - 1]);
-	for (size_t i = 0; rows->reversed && i < kept / 2; i++) {
+		order_by_column(rows);
+	for (size_t i = 0; rows->reversed && !is_ordered_by_figure(rows) && i < kept / 2; i++) {
 		struct row *first = shown[i];
 
 		shown[i] = shown[kept - 1 - i];
@@ -109,9 +137,24 @@ const struct row *rows_selected(const struct rows *rows)
 
 enum outcome rows_handle(struct rows *rows, struct app *app, enum request request, size_t number)
 {
+	size_t orders = 1 + rows->figures.columns.count + rows->columns.count;
+
 	if (request == REQUEST_CLICK_COLUMN) {
 		rows->reversed = rows->order == number && !rows->reversed;
-		rows->order = number <= rows->columns.count ? number : 0;
+		rows->order = number < orders ? number : 0;
+		return OUTCOME_RECOUNT;
+	}
+	if (request == REQUEST_NEXT_ORDER || request == REQUEST_PREVIOUS_ORDER) {
+		/* A figure is worth seeing from both ends. */
+		bool forward = request == REQUEST_NEXT_ORDER;
+
+		if (!is_ordered_by_figure(rows) || rows->reversed == forward) {
+			rows->order = (rows->order + (forward ? 1 : orders - 1)) % orders;
+			rows->reversed = is_ordered_by_figure(rows) && !forward;
+		} else {
+			rows->reversed = forward;
+		}
+		rows->followed = 0;
 		return OUTCOME_RECOUNT;
 	}
 	if (request == REQUEST_CLICK_ROW)
@@ -161,6 +204,13 @@ static struct layout lay_out(const struct rows *rows, const struct app *app)
 
 	int room = width - SHARE_WIDTH - layout.cost - layout.samples - 2 - LEAST_LAST_WIDTH;
 
+	for (; layout.figures < rows->figures.columns.count; layout.figures++) {
+		int more = figure_width(&rows->figures.columns.items[layout.figures]);
+
+		if (more > room + LEAST_LAST_WIDTH / 4)
+			break;
+		room -= more;
+	}
 	if (keys_width + layout.bar > room)
 		layout.bar = 0;
 	while (keys_width > room && layout.first_column < last)
@@ -173,14 +223,14 @@ static void put_title(const struct rows *rows, struct app *app, int y, const cha
 {
 	struct line *line = &canvas_row(&app->canvas, y)->line;
 	bool ordering = rows->order == order;
-	bool rising = order ? !rows->reversed : rows->reversed;
+	bool rising = order && !is_ordered_by_figure(rows) ? !rows->reversed : rows->reversed;
 	const char *arrow = rising ? "▲" : order ? "▼" : "";
 	AUTO_FREE char *text = xasprintf("%s%s", title, ordering ? arrow : "");
 	int left = app_column(app, y);
 
 	line_put_cell(line, ordering ? ROLE_SORTED : ROLE_HEADING, text,
 		      width ? width : text_width(text));
-	app_hotspot(app, y, left, REQUEST_CLICK_COLUMN, order < MOST_COLUMNS ? order : 0);
+	app_hotspot(app, y, left, REQUEST_CLICK_COLUMN, order == NO_ORDER ? 0 : order);
 }
 
 static void draw_titles(const struct rows *rows, struct app *app, const struct layout *layout,
@@ -192,12 +242,16 @@ static void draw_titles(const struct rows *rows, struct app *app, const struct l
 	put_title(rows, app, y, "Overhead", -SHARE_WIDTH, 0);
 	line_put_cell(&row->line, ROLE_HEADING, "", layout->bar ? layout->bar + 1 : 0);
 	if (layout->cost)
-		put_title(rows, app, y, cost_title(&rows->tally), -layout->cost, MOST_COLUMNS);
+		put_title(rows, app, y, cost_title(&rows->tally), -layout->cost, NO_ORDER);
 	if (layout->samples)
-		put_title(rows, app, y, "Samples", -layout->samples, MOST_COLUMNS);
+		put_title(rows, app, y, "Samples", -layout->samples, NO_ORDER);
+	for (size_t i = 0; i < layout->figures; i++)
+		put_title(rows, app, y, rows->figures.columns.items[i].title,
+			  -figure_width(&rows->figures.columns.items[i]), i + 1);
 	for (size_t i = layout->first_column; i < rows->columns.count; i++) {
 		line_put(&row->line, ROLE_HEADING, "  ");
-		put_title(rows, app, y, rows->columns.items[i]->title, layout->widths[i], i + 1);
+		put_title(rows, app, y, rows->columns.items[i]->title, layout->widths[i],
+			  rows->figures.columns.count + i + 1);
 	}
 }
 
@@ -239,6 +293,13 @@ static bool draw_row(const struct rows *rows, const struct app *app, const struc
 		line_put_cell(line, ROLE_PLAIN, cost_text(text, tally, row->period), -layout->cost);
 	if (layout->samples)
 		line_add(line, ROLE_PLAIN, "%*" PRIu64, layout->samples, row->samples);
+	for (size_t i = 0; i < layout->figures; i++) {
+		const struct figure *figure = &rows->figures.columns.items[i];
+		struct figure_value value = figure_of(&rows->figures, figure, row);
+
+		line_put_cell(line, value.certainty == CERTAIN ? ROLE_PLAIN : ROLE_DIM,
+			      figure_text(text, figure, value), -figure_width(figure));
+	}
 	for (size_t i = layout->first_column; i < rows->columns.count; i++) {
 		const struct column *column = rows->columns.items[i];
 		AUTO_FREE char *cell = column->describe(row);
@@ -254,6 +315,8 @@ static bool draw_row(const struct rows *rows, const struct app *app, const struc
 
 static const char *explain_empty(const struct rows *rows)
 {
+	if (count_never_ran(rows->tally.totals.turns))
+		return "Not counted: the event has never had a counter.";
 	if (rows->tally.filters_version && rows->tally.period)
 		return "No row matches the filter.";
 	if (rows->tally.hidden)

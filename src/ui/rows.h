@@ -8,11 +8,13 @@
 
 struct rows {
 	struct tally tally;
+	struct figures figures;
 	column_vec columns;
 	row_vec shown;
 	struct scroller scroller;
 	uint64_t followed; /* the key of the selected row once the user has moved, or 0 */
-	size_t order;	   /* 0 for the heaviest first; otherwise by that column, counted from 1 */
+	size_t order; /* 0 for the heaviest first; otherwise by a figure or, after those, a column;
+			 from 1 */
 	bool reversed;
 	bool limited;		  /* by -E and --percent-limit */
 	bool selection_cut;	  /* its last column did not fit, when it was last drawn */

@@ -1,4 +1,5 @@
 /* The keys that change what is sampled, or which samples are summed. */
+#include "profile/choice.h"
 #include "ui/app.h"
 
 /* Primes, so that sampling does not fall into step with a program's own timers. */
@@ -13,24 +14,52 @@ static void show_afresh(struct app *app)
 	app_take_slices(app);
 }
 
-static bool switch_to(struct app *app, const struct event *event, struct rate rate)
+/* All that is being sampled, except the event that has the number `without`. */
+static sampling_vec list_sampled(const struct app *app, unsigned without)
 {
-	struct event copy = *event;
-	unsigned before = app->event;
+	sampling_vec sampled = { 0 };
+
+	for (unsigned i = 0; i < app->profile->events.count; i++) {
+		const struct profile_event *event = &app->profile->events.items[i];
+
+		if (event->active && i != without)
+			vec_push(&sampled, { event->event, event->rate });
+	}
+	return sampled;
+}
+
+/* Takes over the list and the error, which says that the list could not be made. */
+static bool sample(struct app *app, sampling_vec *wanted, const struct event *shown,
+		   struct error *error)
+{
+	struct event copy = *shown;
 
 	app_unlock(app);
-
-	AUTO_ERROR struct error *error =
-		monitor_switch(app->session->monitor, &app->event, &copy, rate);
-
+	if (!error)
+		error = monitor_sample(app->session->monitor, wanted);
 	app_lock(app);
+	vec_deinit(wanted);
 	if (error) {
 		app_warn(app, "%s", error->message);
+		error_destroy(error);
 		return false;
 	}
-	if (app->event != before)
+
+	unsigned index = profile_event_index(app->profile, &copy);
+
+	if (TAKE_OR(app->event, index) != index)
 		show_afresh(app);
 	return true;
+}
+
+static bool switch_to(struct app *app, struct sampling sampling)
+{
+	sampling_vec wanted = list_sampled(app, EVENT_LIMIT);
+
+	vec_foreach(each, &wanted)
+		if (strcmp(each->event.name, app_event(app)->event.name) == 0)
+			*each = sampling;
+	return sample(app, &wanted, &sampling.event, NULL);
 }
 
 static bool show_if_sampled(struct app *app, unsigned index)
@@ -44,7 +73,7 @@ static bool show_if_sampled(struct app *app, unsigned index)
 	return true;
 }
 
-bool sampling_switch(struct app *app, const struct event *event)
+static struct sampling choose_rate(const struct app *app, const struct event *event)
 {
 	struct rate rate = app_event(app)->rate;
 
@@ -54,8 +83,58 @@ bool sampling_switch(struct app *app, const struct event *event)
 	if (strcmp(event->name, app->profile->events.items[0].event.name) == 0 &&
 	    app->session->rate.period)
 		rate = app->session->rate;
+	return sampling_of(event, rate);
+}
+
+bool sampling_switch(struct app *app, const struct event *event)
+{
 	return show_if_sampled(app, profile_event_index(app->profile, event)) ||
-	       switch_to(app, event, rate);
+	       switch_to(app, choose_rate(app, event));
+}
+
+bool sampling_has(const struct app *app, const char *event_name)
+{
+	vec_foreach(known, &app->profile->events)
+		if (known->active && strcmp(known->event.name, event_name) == 0)
+			return true;
+	return false;
+}
+
+bool sampling_toggle(struct app *app, const struct event *event)
+{
+	unsigned index = profile_event_index(app->profile, event);
+	bool removes = sampling_has(app, event->name) &&
+		       !app->profile->events.items[index].event.for_metric;
+	sampling_vec wanted = list_sampled(app, removes ? index : EVENT_LIMIT);
+	struct error *error = !removes	      ? choice_add(&wanted, choose_rate(app, event))
+			      : !wanted.count ? error_create("That is the only event being sampled")
+					      : NULL;
+
+	return sample(app, &wanted,
+		      !error && removes && index == app->event ? &wanted.items[0].event
+							       : &app_event(app)->event,
+		      error);
+}
+
+bool sampling_toggle_metrics(struct app *app, const char *name)
+{
+	sampling_vec wanted = list_sampled(app, EVENT_LIMIT), own = { 0 };
+	const struct machine *machine = app->session->machine;
+	size_t before = wanted.count;
+	struct error *error = choice_add_metrics(&wanted, machine, name, app_event(app)->rate);
+
+	if (error || wanted.count > before)
+		return sample(app, &wanted, &app_event(app)->event, error);
+	/* It has all that it needs, so what was sampled only for it goes. */
+	vec_push(&own, { app_event(app)->event, app_event(app)->rate });
+	error = choice_add_metrics(&own, machine, name, app_event(app)->rate);
+	for (size_t i = wanted.count; i-- > 0;)
+		for (size_t j = 1; j < own.count && i < wanted.count; j++)
+			if (wanted.items[i].event.for_metric &&
+			    event_counts_alike(&wanted.items[i].event, &own.items[j].event))
+				vec_remove(&wanted, i, 1);
+	vec_deinit(&own);
+	return sample(app, &wanted, &app_event(app)->event, error);
 }
 
 static void next_event(struct app *app)
@@ -101,7 +180,7 @@ static void change_rate(struct app *app, bool faster)
 	    (rate.frequency == event->rate.frequency && rate.period == event->rate.period))
 		app_warn(app, "That is as %s as it goes", faster ? "fast" : "slow");
 	else
-		switch_to(app, &event->event, rate);
+		switch_to(app, (struct sampling){ event->event, rate });
 }
 
 static void next_window(struct app *app)
@@ -123,6 +202,7 @@ static void zero(struct app *app)
 	}
 	app_unlock(app);
 	monitor_zero(app->session->monitor);
+	gauge_zero(&app->gauge);
 	app_lock(app);
 	show_afresh(app);
 }

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "event/event.h"
+#include "event/catalog.h"
 #include "source/machine.h"
 
 static struct event parsed(const char *name)
@@ -77,7 +77,7 @@ TEST(every_generic_name_in_the_catalog_parses)
 	event_catalog_init(&catalog);
 	assert_true(catalog.count >= 50);
 	vec_foreach(entry, &catalog)
-		if (entry->generic)
+		if (entry->kind < KIND_METRIC_SET)
 			assert_string_equal(parsed(entry->name).name, entry->name);
 	event_catalog_deinit(&catalog);
 }

@@ -43,7 +43,9 @@ TEST(every_option_is_in_the_man_page)
 {
 	AUTO_FREE char *tags = read_tags();
 
-	for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+	for (size_t i = 0; option_spec_at(i); i++) {
+		const struct option_spec *spec = option_spec_at(i);
+
 		expect_word(tags, " --%s ", spec->name);
 		if (spec->letter)
 			expect_word(tags, " -%c ", spec->letter);

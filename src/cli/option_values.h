@@ -1,0 +1,20 @@
+/* What the tables of options share. */
+#pragma once
+
+#include "cli/options.h"
+
+/* A finite number, which the unit may follow. */
+bool option_parse_real(const char *text, double *value, const char *unit);
+
+#define SETTER(function, member, value)                                                            \
+	static struct error *function(struct options *options, const char *argument)               \
+	{                                                                                          \
+		(void)argument;                                                                    \
+		options->member = (value);                                                         \
+		return NULL;                                                                       \
+	}
+
+/* Each ends with a NULL name. */
+extern const struct option_spec option_specs[], stat_option_specs[];
+
+struct error *stat_options_check(const struct options *options);

@@ -1,0 +1,8 @@
+/* The names that mean the same on every machine: perf's hardware, cache and software events. */
+#pragma once
+
+#include "event/catalog.h"
+
+/* Gives the event a part for each kind of core, or for the `only` one. */
+bool generic_event_find(const struct pmu *only, const char *name, struct event *event);
+void generic_events_list(event_catalog *catalog);

@@ -1,0 +1,31 @@
+#include "output/formats.h"
+
+#include <math.h>
+
+json_t *format_number(double value)
+{
+	return isfinite(value) ? json_real(round(value * 1000) / 1000) : json_null();
+}
+
+void format_print_json(json_t *value, FILE *out)
+{
+	json_dumpf(value, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
+	fputc('\n', out);
+	json_decref(value);
+}
+
+void format_print_cell(const char *text, const char *separator, FILE *out)
+{
+	/* A spreadsheet runs a cell that starts like a formula, whether it is quoted or not. */
+	char first = text[strspn(text, " ")];
+	bool is_formula = first && strchr("=+-@", first);
+	bool quoted = is_formula || strpbrk(text, ",;\"") || strstr(text, separator);
+
+	fputs(is_formula ? "\"'" : quoted ? "\"" : "", out);
+	for (; *text; text++) {
+		if (*text == '"')
+			fputc('"', out);
+		fputc(*text, out);
+	}
+	fputs(quoted ? "\"" : "", out);
+}

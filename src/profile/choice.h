@@ -1,0 +1,16 @@
+/* Which events to sample: the default, and those that metrics need. For the main thread. */
+#pragma once
+
+#include "source/probe.h"
+#include "source/sampler.h"
+
+#define MOST_SAMPLED 32
+
+/* Appends cycles, or else cpu-clock. Returns why it is not cycles, or NULL. */
+struct error *choice_add_default(sampling_vec *chosen, const struct machine *machine,
+				 struct rate rate);
+/* An event of that name that is there already only stops being a metric's. */
+struct error *choice_add(sampling_vec *chosen, struct sampling sampling);
+/* Appends the events that a set or a metric still lacks, in the modes of the first. */
+struct error *choice_add_metrics(sampling_vec *chosen, const struct machine *machine,
+				 const char *name, struct rate rate);

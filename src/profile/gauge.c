@@ -1,0 +1,199 @@
+#include "profile/gauge.h"
+
+#include "source/probe.h"
+
+/* Each takes a descriptor for every event, and pays for them at every context switch. */
+#define MOST_THREADS 1000
+#define SHORTEST_STEP (400 * MILLISECOND)
+#define SOFTWARE_GROUP (UINT32_MAX - 1)
+
+struct gauge_mark {
+	uint64_t duration;
+	struct count *counts;
+};
+
+static void close_counters(struct gauge *gauge)
+{
+	counters_deinit(&gauge->counters);
+	counter_scope_deinit(&gauge->scope);
+	error_destroy(TAKE(gauge->problem));
+}
+
+static void forget_marks(struct gauge *gauge, size_t first, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		free(gauge->marks.items[first + i].counts);
+	vec_remove(&gauge->marks, first, count);
+}
+
+void gauge_deinit(struct gauge *gauge)
+{
+	close_counters(gauge);
+	forget_marks(gauge, 0, gauge->marks.count);
+	vec_deinit(&gauge->marks);
+	reading_deinit(&gauge->reading);
+	plan_deinit(&gauge->plan);
+}
+
+static void add(struct gauge *gauge, const struct prober *prober, const char *name)
+{
+	error_destroy(probe_metrics(&gauge->plan, name, prober));
+}
+
+static void add_from_pmu(struct gauge *gauge, const struct prober *prober)
+{
+	add(gauge, prober, "ipc");
+	add(gauge, prober, "cache_miss_rate");
+	add(gauge, prober, "branch_miss_rate");
+	for (const struct metric *metric = metrics; metric->name; metric++)
+		if (metric_is_topdown(metric) && (gauge->aim.deep || !metric->parent))
+			add(gauge, prober, metric->name);
+	for (size_t i = 0; gauge->aim.deep && i < gauge->more_sets->count; i++)
+		add(gauge, prober, gauge->more_sets->items[i]);
+}
+
+static void make_plan(struct gauge *gauge)
+{
+	const struct gauge_aim *aim = &gauge->aim;
+	struct event like = { .attr = { .exclude_kernel = aim->hide_kernel,
+					.exclude_user = aim->hide_user } };
+	struct prober prober;
+
+	prober_init(&prober, gauge->machine, USE_COUNT, &like);
+	if (aim->with_pmu && !machine_lacks_pmu())
+		add_from_pmu(gauge, &prober);
+	if (aim->deep || !plan_find(&gauge->plan, "ipc")) {
+		add(gauge, &prober, "faults_per_second");
+		add(gauge, &prober, "switches_per_second");
+		add(gauge, &prober, "migrations_per_second");
+	}
+	if (aim->deep || aim->with_cpus)
+		add(gauge, &prober, "cpus");
+	/* A group is read in one call, which interrupts its CPU once. */
+	vec_foreach(event, &gauge->plan.events)
+		if (event->attr.type == PERF_TYPE_SOFTWARE)
+			event->group = SOFTWARE_GROUP;
+}
+
+static struct error *try_to_open(struct gauge *gauge)
+{
+	struct identity zoom = gauge->aim.zoom;
+	struct error *error = monitor_scope(gauge->monitor, &zoom, &gauge->scope);
+
+	gauge->followed = zoom.fields;
+	gauge->renewal = monitor_renewal(gauge->monitor);
+	if (error)
+		return error;
+	if (gauge->scope.threads.count > MOST_THREADS)
+		return error_create("it has more than %d threads; zoom into a process or a thread",
+				    MOST_THREADS);
+	return counters_init(&gauge->counters, gauge->machine, gauge->plan.events.items,
+			     gauge->plan.events.count, &gauge->scope);
+}
+
+static void open_counters(struct gauge *gauge)
+{
+	close_counters(gauge);
+	gauge->problem = try_to_open(gauge);
+	if (gauge->problem)
+		counters_deinit(&gauge->counters);
+}
+
+static void start_marks(struct gauge *gauge)
+{
+	forget_marks(gauge, 0, gauge->marks.count);
+	vec_push(&gauge->marks, { 0, xcalloc(gauge->plan.events.count, sizeof(struct count)) });
+}
+
+static bool is_same(const struct gauge_aim *a, const struct gauge_aim *b)
+{
+	unsigned fields = FIELD(PROCESS) | FIELD(THREAD) | FIELD(CPU) | FIELD(CGROUP);
+
+	for (unsigned field = 0; field < FIELD_COUNT; field++)
+		if (a->zoom.fields & fields & 1u << field &&
+		    a->zoom.values[field] != b->zoom.values[field])
+			return false;
+	return !((a->zoom.fields ^ b->zoom.fields) & fields) && a->hide_kernel == b->hide_kernel &&
+	       a->hide_user == b->hide_user && a->deep == b->deep && a->with_cpus == b->with_cpus &&
+	       a->with_pmu == b->with_pmu;
+}
+
+void gauge_aim(struct gauge *gauge, const struct gauge_aim *aim)
+{
+	if (gauge->aimed && is_same(&gauge->aim, aim))
+		return;
+	gauge_deinit(gauge);
+	gauge->aimed = true;
+	gauge->aim = *aim;
+	make_plan(gauge);
+	reading_init(&gauge->reading, &gauge->plan);
+	open_counters(gauge);
+	start_marks(gauge);
+}
+
+static void add_count(void *context, size_t event, struct site site, struct count count)
+{
+	(void)site;
+	count_add((struct count *)context + event, count);
+}
+
+void gauge_read(struct gauge *gauge)
+{
+	if (!gauge->aimed)
+		return;
+
+	struct gauge_mark mark = vec_last(&gauge->marks);
+
+	mark.counts = xcopy(mark.counts, gauge->plan.events.count * sizeof(*mark.counts));
+	if (!gauge->problem)
+		mark.duration += counters_read(&gauge->counters, add_count, mark.counts);
+
+	size_t count = gauge->marks.count;
+
+	if (count > 1 && mark.duration - gauge->marks.items[count - 2].duration < SHORTEST_STEP)
+		forget_marks(gauge, count - 1, 1);
+	vec_push(&gauge->marks, mark);
+	/* The first mark is the start. */
+	while (gauge->marks.count > 3 &&
+	       mark.duration - gauge->marks.items[2].duration > gauge->longest_window)
+		forget_marks(gauge, 1, 1);
+	if (!(gauge->followed & FIELD(PROCESS)) && !gauge->scope.cgroups.count &&
+	    gauge->renewal != monitor_renewal(gauge->monitor))
+		open_counters(gauge);
+}
+
+void gauge_zero(struct gauge *gauge)
+{
+	gauge_read(gauge);
+	if (gauge->aimed)
+		start_marks(gauge);
+}
+
+void gauge_sum(struct gauge *gauge, uint64_t window)
+{
+	if (!gauge->aimed)
+		return;
+
+	const struct gauge_mark *last = &vec_last(&gauge->marks), *first = gauge->marks.items;
+	struct reading *reading = &gauge->reading;
+
+	/* Like a slice, a step is in the window if its middle is. */
+	while (window && first + 1 < last &&
+	       last->duration - (first[0].duration + first[1].duration) / 2 > window)
+		first++;
+	reading->duration = gauge->problem ? 0 : last->duration - first->duration;
+	reading->by_ticks = !gauge->scope.threads.count && !gauge->scope.cgroups.count;
+	for (size_t i = 0; i < gauge->plan.events.count; i++) {
+		reading->counts[i] = count_since(last->counts[i], first->counts[i]);
+		reading->values[i] = NAN;
+	}
+	if (reading->duration)
+		reading_settle(reading, &gauge->plan, gauge->counters.problems);
+}
+
+double gauge_value(const struct gauge *gauge, const char *metric)
+{
+	const struct planned_metric *planned = plan_find(&gauge->plan, metric);
+
+	return planned ? reading_metric(&gauge->reading, &gauge->plan, planned) : NAN;
+}

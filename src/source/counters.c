@@ -1,0 +1,522 @@
+#include "source/counters.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "source/sampler.h"
+
+#define NO_EVENT SIZE_MAX
+#define NO_PLACE SIZE_MAX
+#define SLOTS_GROUP UINT32_MAX
+#define LARGEST_GROUP 1000
+
+/* The members of a group follow their leader. */
+struct counter {
+	int fd;		/* -1 for a CPU's busy time */
+	size_t event;	/* or NO_EVENT */
+	size_t members; /* of a leader, with itself */
+	size_t place;
+	struct site site;
+	const struct pmu *pmu;
+	struct {
+		uint64_t value, enabled, running;
+	} last, lately; /* the totals at the last reading, and their growth since the one before */
+};
+
+/*
+ * An event on a thread is "enabled" also while the thread is on a CPU that the event cannot count
+ * on. Where there are such CPUs, silent events tell how long the thread has been on each.
+ */
+struct counter_place {
+	pid_t tid;
+	VEC(struct counter) clocks;
+};
+
+/* Where one group is opened. */
+struct spot {
+	int owner; /* a thread, a cgroup's descriptor, or -1 */
+	unsigned long flags;
+	size_t place;
+	struct site site;
+};
+
+struct member {
+	size_t event;
+	struct event_part part;
+};
+
+typedef VEC(struct member) member_vec;
+
+void counter_scope_deinit(struct counter_scope *scope)
+{
+	vec_deinit(&scope->threads);
+	vec_deinit(&scope->cpus);
+	string_vec_deinit(&scope->cgroups);
+}
+
+static const int_vec *cpus_of(const struct counters *counters)
+{
+	return counters->scope->cpus.count ? &counters->scope->cpus : &counters->machine->cpus;
+}
+
+static int open_one(const struct counters *counters, struct perf_event_attr attr,
+		    const struct spot *spot, int leader)
+{
+	const struct counter_scope *scope = counters->scope;
+	bool on_thread = spot->place != NO_PLACE;
+
+	attr.read_format =
+		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.precise_ip = 0;
+	attr.use_clockid = false;
+	attr.disabled = leader < 0;
+	attr.enable_on_exec = leader < 0 && (!on_thread || scope->from_exec);
+	attr.pinned &= leader < 0;
+	attr.exclusive &= leader < 0;
+	attr.inherit = on_thread && scope->heirs != HEIRS_NONE;
+	attr.inherit_thread = on_thread && scope->heirs == HEIRS_THREADS;
+	if (!counters->machine->kernel)
+		attr.exclude_kernel = attr.exclude_hv = true;
+	for (;;) {
+		int fd = machine_open_member(&attr, spot->owner, spot->site.cpu, leader,
+					     spot->flags);
+
+		/* Before Linux 5.13, new threads cannot be told from new processes. */
+		if (fd < 0 && errno == EINVAL && attr.inherit_thread)
+			attr.inherit = attr.inherit_thread = false;
+		else if (fd < 0 && errno == EOPNOTSUPP && !attr.exclude_guest)
+			attr.exclude_guest = true;
+		else
+			return fd;
+	}
+}
+
+/* One that the kernel refuses to a task, or on a CPU that has gone, may work elsewhere. */
+static void note_failure(struct counters *counters, size_t event, int failure, bool in_group)
+{
+	if (event == NO_EVENT || failure == ESRCH || counters->problems[event])
+		return;
+	counters->problems[event] =
+		in_group ? error_create("its group needs more counters than the PMU has")
+			 : sampler_explain(&counters->events[event], failure);
+}
+
+static struct perf_event_attr attributes_of(const struct counters *counters,
+					    const member_vec *members, size_t index)
+{
+	const struct member *member = &members->items[index];
+	/* A leader that we have added takes the modes of the first event. */
+	size_t like = member->event == NO_EVENT ? members->items[1].event : member->event;
+	struct perf_event_attr attr = counters->events[like].attr;
+
+	event_part_apply(&member->part, &attr);
+	return attr;
+}
+
+static struct error *open_group_at(struct counters *counters, const member_vec *members,
+				   const struct pmu *pmu, const struct spot *spot)
+{
+	size_t first = counters->all.count;
+
+	for (size_t i = 0; i < members->count; i++) {
+		struct perf_event_attr attr = attributes_of(counters, members, i);
+		int leader = first < counters->all.count ? counters->all.items[first].fd : -1;
+		int fd = open_one(counters, attr, spot, leader), failure = errno;
+
+		if (fd >= 0) {
+			vec_push(&counters->all, { .fd = fd,
+						   .event = members->items[i].event,
+						   .place = spot->place,
+						   .site = spot->site,
+						   .pmu = pmu });
+			counters->all.items[first].members++;
+			continue;
+		}
+		if (failure == EMFILE || failure == ENFILE)
+			return sampler_explain_resources(failure);
+
+		AUTO_CLOSE int alone = leader < 0 ? -1 : open_one(counters, attr, spot, -1);
+
+		note_failure(counters, members->items[i].event, failure, alone >= 0);
+	}
+	return NULL;
+}
+
+static struct error *open_on_threads(struct counters *counters, const member_vec *members,
+				     const struct pmu *pmu)
+{
+	const int_vec *cpus = &counters->scope->cpus;
+
+	for (size_t place = 0; place < counters->places.count; place++) {
+		pid_t tid = counters->places.items[place].tid;
+
+		if (!cpus->count)
+			TRY(open_group_at(counters, members, pmu,
+					  &(struct spot){ tid, 0, place, { tid, -1 } }));
+		vec_foreach(cpu, cpus)
+			if (pmu_is_on(pmu, *cpu))
+				TRY(open_group_at(counters, members, pmu,
+						  &(struct spot){ tid, 0, place, { tid, *cpu } }));
+	}
+	return NULL;
+}
+
+static struct error *open_group(struct counters *counters, const member_vec *members,
+				const struct pmu *pmu)
+{
+	bool uncore = pmu && pmu->is_uncore;
+
+	if (counters->scope->threads.count && !uncore)
+		return open_on_threads(counters, members, pmu);
+	vec_foreach(cpu, uncore ? &pmu->cpus : cpus_of(counters)) {
+		struct spot spot = { -1, 0, NO_PLACE, { -1, *cpu } };
+
+		if (!pmu_is_on(pmu, *cpu))
+			continue;
+		if (uncore || !counters->cgroup_fds.count)
+			TRY(open_group_at(counters, members, pmu, &spot));
+		for (size_t i = 0; !uncore && i < counters->cgroup_fds.count; i++) {
+			spot.owner = counters->cgroup_fds.items[i];
+			spot.flags = PERF_FLAG_PID_CGROUP;
+			TRY(open_group_at(counters, members, pmu, &spot));
+		}
+	}
+	return NULL;
+}
+
+static unsigned group_of(const struct event *event)
+{
+	for (size_t i = 0; !event->group && i < event->part_count; i++)
+		if (event_part_is_slots(&event->parts[i]) ||
+		    event_part_needs_slots(&event->parts[i]))
+			return SLOTS_GROUP;
+	return event->group;
+}
+
+/* Its encoding for that PMU, if it has one. The kernel's own events go with any core. */
+static bool part_for(const struct event *event, const struct pmu *pmu, struct event_part *found)
+{
+	for (size_t i = 0; i < event->part_count; i++) {
+		*found = event->parts[i];
+		if (found->pmu == pmu || (!found->pmu && pmu->is_core))
+			return true;
+		for (const struct pmu *box = found->pmu; box && event->whole_family;
+		     box = box->sibling) {
+			*found = (struct event_part){ box, box->type, { 0 } };
+			memcpy(found->config, event->parts[i].config, sizeof(found->config));
+			if (box == pmu)
+				return true;
+		}
+	}
+	return false;
+}
+
+static void put_slots_first(member_vec *members, const struct pmu *pmu)
+{
+	struct member slots = { NO_EVENT, { pmu, pmu->type, { SLOTS_CONFIG } } };
+	bool needed = false;
+
+	vec_foreach(member, members)
+		needed |= event_part_needs_slots(&member->part);
+	for (size_t i = 0; needed && i < members->count && slots.event == NO_EVENT; i++) {
+		if (event_part_is_slots(&members->items[i].part)) {
+			slots = members->items[i];
+			vec_remove(members, i, 1);
+		}
+	}
+	if (needed)
+		vec_splice(members, 0, 0, &slots, 1);
+}
+
+/* A group cannot span PMUs, so it is opened once for each that any of its events is on. */
+static struct error *open_events(struct counters *counters, const int_vec *indexes)
+{
+	const pmu_vec *pmus = pmus_all();
+	struct error *error = NULL;
+	bool on_core = false;
+
+	for (size_t at = 0; at <= pmus->count && !error; at++) {
+		const struct pmu *pmu = at < pmus->count ? pmus->items[at] : NULL;
+		member_vec members = { 0 };
+		bool wanted = !pmu && !on_core;
+
+		vec_foreach(index, indexes) {
+			const struct event *event = &counters->events[*index];
+			struct event_part part = event->parts[0];
+
+			if (pmu ? !part_for(event, pmu, &part) : part.pmu != NULL)
+				continue;
+			wanted |= part.pmu != NULL;
+			vec_push(&members, { (size_t)*index, part });
+		}
+		if (wanted && pmu)
+			put_slots_first(&members, pmu);
+		if (wanted && members.count)
+			error = open_group(counters, &members, pmu);
+		on_core |= wanted && pmu && pmu->is_core;
+		vec_deinit(&members);
+	}
+	return error;
+}
+
+/* On a thread or in a cgroup, the clock runs only while there is work. */
+static struct error *open_busy_time(struct counters *counters, size_t event)
+{
+	const struct counter_scope *scope = counters->scope;
+	member_vec members = { 0 };
+
+	if (!scope->threads.count && !scope->cgroups.count) {
+		vec_foreach(cpu, cpus_of(counters))
+			vec_push(&counters->all, { .fd = -1,
+						   .event = event,
+						   .members = 1,
+						   .place = NO_PLACE,
+						   .site = { -1, *cpu } });
+		return NULL;
+	}
+	vec_push(&members, { event,
+			     { NULL,
+			       PERF_TYPE_SOFTWARE,
+			       { scope->threads.count ? PERF_COUNT_SW_TASK_CLOCK
+						      : PERF_COUNT_SW_CPU_CLOCK } } });
+
+	struct error *error = open_group(counters, &members, NULL);
+
+	vec_deinit(&members);
+	return error;
+}
+
+static bool may_count(struct counters *counters, size_t index)
+{
+	const struct event *event = &counters->events[index];
+
+	if (!counters->problems[index])
+		counters->problems[index] = sampler_check_privilege(counters->machine, event);
+	return !counters->problems[index] && !event_is_tool(event);
+}
+
+static struct error *open_all(struct counters *counters)
+{
+	AUTO_FREE unsigned *groups = xcalloc(counters->event_count, sizeof(*groups));
+	struct hash opened = { 0 };
+	struct error *error = NULL;
+
+	for (size_t i = 0; i < counters->event_count; i++)
+		groups[i] = group_of(&counters->events[i]);
+	for (size_t i = 0; i < counters->event_count && !error; i++) {
+		const struct event *event = &counters->events[i];
+		int_vec indexes = { 0 };
+
+		if (event_is_tool(event) && event->attr.config == TOOL_BUSY)
+			error = open_busy_time(counters, i);
+		if (error || (groups[i] && !hash_add(&opened, groups[i])))
+			continue;
+		for (size_t other = i; other < (groups[i] ? counters->event_count : i + 1); other++)
+			if (groups[other] == groups[i] && may_count(counters, other))
+				vec_push(&indexes, (int)other);
+		error = indexes.count > LARGEST_GROUP
+				? error_usage("a group has at most %d events", LARGEST_GROUP)
+				: open_events(counters, &indexes);
+		vec_deinit(&indexes);
+	}
+	hash_deinit(&opened);
+	return error;
+}
+
+static bool needs_clocks(const struct counters *counters)
+{
+	for (size_t i = 0; i < counters->event_count; i++)
+		if (event_needs_counter(&counters->events[i]) && pmus_core()->count > 1)
+			return true;
+	return counters->scope->cpus.count;
+}
+
+/* Leaves out a thread that has ended or may not be counted. */
+static struct error *add_place(struct counters *counters, pid_t tid, bool with_clocks)
+{
+	struct counter_place place = { .tid = tid };
+	struct spot spot = { tid, 0, 0, { tid, -1 } };
+	int failure = 0;
+
+	if (tid && !counters->machine->cpu_wide) {
+		AUTO_CLOSE int trial = open_one(counters, machine_dummy_event(), &spot, -1);
+
+		failure = trial < 0 ? errno : 0;
+	}
+	for (size_t i = 0; with_clocks && !failure && i < cpus_of(counters)->count; i++) {
+		spot.site.cpu = cpus_of(counters)->items[i];
+
+		int fd = open_one(counters, machine_dummy_event(), &spot, -1);
+
+		failure = fd < 0 ? errno : 0;
+		if (fd >= 0)
+			vec_push(&place.clocks, { .fd = fd, .members = 1, .site = spot.site });
+	}
+	if (!failure || place.clocks.count)
+		vec_push(&counters->places, place);
+	counters->refused += failure == EACCES || failure == EPERM;
+	return failure == EMFILE || failure == ENFILE ? sampler_explain_resources(failure) : NULL;
+}
+
+/* A problem in one place is none if the event counts in another. */
+static void settle_problems(struct counters *counters)
+{
+	vec_foreach(counter, &counters->all)
+		if (counter->event != NO_EVENT)
+			error_destroy(TAKE(counters->problems[counter->event]));
+}
+
+struct error *counters_init(struct counters *counters, const struct machine *machine,
+			    const struct event *events, size_t count,
+			    const struct counter_scope *scope)
+{
+	*counters = (struct counters){
+		.machine = machine,
+		.scope = scope,
+		.events = events,
+		.event_count = count,
+		.problems = xcalloc(count, sizeof(struct error *)),
+	};
+
+	bool with_clocks = needs_clocks(counters);
+
+	vec_foreach(tid, &scope->threads)
+		TRY(add_place(counters, *tid, with_clocks));
+	if (counters->refused && !counters->places.count)
+		return error_create("the target belongs to another user or may not be traced; run "
+				    "symtop with sudo");
+	vec_foreach(folder, &scope->cgroups) {
+		vec_push(&counters->cgroup_fds, open(*folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+		if (vec_last(&counters->cgroup_fds) < 0)
+			return error_create("cannot open the cgroup %s: %s", *folder,
+					    strerror(errno));
+	}
+	TRY(open_all(counters));
+	settle_problems(counters);
+	if (!scope->paused)
+		counters_start(counters);
+	return NULL;
+}
+
+void counters_deinit(struct counters *counters)
+{
+	vec_foreach(counter, &counters->all)
+		cleanup_close(&counter->fd);
+	vec_foreach(place, &counters->places) {
+		vec_foreach(clock, &place->clocks)
+			close(clock->fd);
+		vec_deinit(&place->clocks);
+	}
+	vec_foreach(fd, &counters->cgroup_fds)
+		cleanup_close(fd);
+	for (size_t i = 0; i < counters->event_count; i++)
+		error_destroy(counters->problems[i]);
+	free(counters->problems);
+	vec_deinit(&counters->all);
+	vec_deinit(&counters->places);
+	vec_deinit(&counters->cgroup_fds);
+	*counters = (struct counters){ 0 };
+}
+
+static void advance(struct counter *counter, uint64_t value, uint64_t enabled, uint64_t running)
+{
+	counter->lately.value = value - TAKE_OR(counter->last.value, value);
+	counter->lately.enabled = enabled - TAKE_OR(counter->last.enabled, enabled);
+	counter->lately.running = running - TAKE_OR(counter->last.running, running);
+}
+
+static void read_group(struct counter *leader, uint64_t passed)
+{
+	uint64_t words[3 + LARGEST_GROUP + 1];
+	ssize_t size = read(leader->fd, words, (3 + leader->members) * sizeof(*words));
+
+	for (size_t i = 0; i < leader->members; i++) {
+		/* A pinned group that has lost its counters reads as empty. */
+		if (size >= (ssize_t)((4 + i) * sizeof(*words)))
+			advance(&leader[i], words[3 + i], words[1], words[2]);
+		else
+			leader[i].lately = (__typeof__(leader->lately)){ 0, size ? 0 : passed, 0 };
+	}
+}
+
+/* Busy times by CPU, read at most once. */
+static uint64_t busy_time_of(int cpu, busy_vec *times)
+{
+	if (!times->count)
+		machine_read_busy_times(times);
+	return (size_t)cpu < times->count ? times->items[cpu].all : 0;
+}
+
+void counters_start(struct counters *counters)
+{
+	bool at_exec = counters->scope->from_exec;
+	busy_vec times = { 0 };
+
+	vec_foreach(place, &counters->places)
+		for (size_t i = 0; i < place->clocks.count && !at_exec; i++)
+			ioctl(place->clocks.items[i].fd, PERF_EVENT_IOC_ENABLE, 0);
+	vec_foreach(counter, &counters->all) {
+		if (counter->fd < 0)
+			counter->last.value = busy_time_of(counter->site.cpu, &times);
+		else if (counter->members && (counter->place == NO_PLACE || !at_exec))
+			ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
+	}
+	vec_deinit(&times);
+	/* A cgroup's clock does not start at zero. */
+	vec_foreach(counter, &counters->all)
+		if (counters->cgroup_fds.count && counter->members)
+			read_group(counter, 0);
+	counters->read_at = clock_now();
+}
+
+static uint64_t time_within_reach(const struct counter_place *place, const struct counter *counter)
+{
+	uint64_t time = 0;
+
+	vec_foreach(clock, &place->clocks)
+		if (counter->site.cpu < 0 ? pmu_is_on(counter->pmu, clock->site.cpu)
+					  : counter->site.cpu == clock->site.cpu)
+			time += clock->lately.running;
+	return time;
+}
+
+static struct count take_count(const struct counters *counters, const struct counter *counter)
+{
+	const struct counter_place *place =
+		counter->place == NO_PLACE ? NULL : &counters->places.items[counter->place];
+	uint64_t running = counter->lately.running;
+	uint64_t enabled = place && place->clocks.count
+				   ? MAX(time_within_reach(place, counter), running)
+				   : counter->lately.enabled;
+
+	/* The kernel's own events never wait for a counter, unless their group does. */
+	if (!counter->pmu)
+		enabled = running;
+	return count_make(counter->lately.value, enabled, running);
+}
+
+uint64_t counters_read(struct counters *counters, count_visitor *visit, void *context)
+{
+	uint64_t now = clock_now(), passed = now - TAKE_OR(counters->read_at, now);
+	busy_vec times = { 0 };
+
+	vec_foreach(place, &counters->places)
+		vec_foreach(clock, &place->clocks)
+			read_group(clock, 0);
+	vec_foreach(counter, &counters->all) {
+		if (counter->fd < 0)
+			advance(counter,
+				MAX(busy_time_of(counter->site.cpu, &times), counter->last.value),
+				counter->last.enabled + passed, counter->last.running + passed);
+		else if (counter->members)
+			read_group(counter, passed);
+		if (counter->event != NO_EVENT)
+			visit(context, counter->event, counter->site,
+			      take_count(counters, counter));
+	}
+	vec_deinit(&times);
+	return passed;
+}
