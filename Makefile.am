@@ -235,7 +235,8 @@ libsymtop_a_SOURCES = \
 	src/cli/stat_plan.c
 
 dist_man_MANS = doc/symtop.1
-dist_doc_DATA = README doc/NEWS doc/architecture.md doc/formats.md doc/names.md doc/performance.md
+dist_doc_DATA = README doc/NEWS doc/architecture.md doc/events.md doc/formats.md doc/names.md \
+	doc/performance.md
 EXTRA_DIST = contrib/quickstart
 
 include tests/Makefile.inc

@@ -47,6 +47,23 @@ need_sampling() {
 	"$symtop" --duration 0.01 >/dev/null 2>refusal || skip "$(cat refusal)"
 }
 
+need_pmu() {
+	"$symtop" -e cache-misses --duration 0.01 >/dev/null 2>refusal || skip "$(cat refusal)"
+}
+
+# From here on, symtop sees a made-up hybrid CPU whose events are really software ones.
+pretend_pmu() {
+	sh "$workloads/../sysfs.sh" "$PWD/sysfs" pretend
+	export SYSFS_PATH="$PWD/sysfs"
+}
+
+# with_tracefs COMMAND...: it is mounted for that command alone.
+with_tracefs() {
+	need_root
+	unshare -m mount -t tracefs none /sys/kernel/tracing 2>/dev/null || skip "tracefs cannot be mounted"
+	unshare -m sh -c 'mount -t tracefs none /sys/kernel/tracing; exec "$@"' sh "$@"
+}
+
 need_kernel_names() {
 	need_root
 	grep -q '^0*[1-9a-f].* _stext$' /proc/kallsyms || skip "the kernel hides its addresses"
@@ -141,16 +158,24 @@ end_profile() {
 	wait "$profiler"
 }
 
-# expect FILTER [JQ OPTION]...: the filter is true of report.json.
+# expect FILTER [JQ OPTION]...: the filter is true of each report in report.json.
 expect() {
 	filter=$1
 	shift
 	# shellcheck disable=SC2016 # for jq
-	jq -e "$@" 'def share(f): [.rows[] | select(f) | .overhead] | add // 0;
+	jq -e -s "$@" 'def share(f): [.rows[] | select(f) | .overhead] | add // 0;
 		def samples(f): [.rows[] | select(f) | .samples] | add // 0;
+		def count($name): first(.counts[] | select(.event | rtrimstr(":u") == $name));
 		def near($value; $margin): . >= $value - $margin and . <= $value + $margin;
-		'"$filter" report.json >/dev/null ||
-		fail "expected $filter $* in $(jq -c 'if .rows then .rows |= .[:6] else . end' report.json)"
+		length > 0 and all(.[]; '"$filter)" report.json >/dev/null ||
+		fail "expected $filter $* in $(jq -c 'if .rows? then .rows |= .[:6] else . end' report.json)"
+}
+
+# The same, of the list of all reports.
+expect_together() {
+	jq -s -c . report.json >together.json
+	mv together.json report.json
+	expect "$@"
 }
 
 # expect_top SYMBOL OBJECT [LEAST SHARE]

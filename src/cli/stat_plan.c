@@ -7,8 +7,7 @@
 static const char *const usual_events[] = {
 	"context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses",
 	"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
-	"L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-"
-	"misses",
+	"L1-icache-loads,L1-icache-misses,dTLB-loads,dTLB-misses,iTLB-loads,iTLB-misses",
 	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
 };
 
@@ -55,8 +54,13 @@ struct error *stat_make_plan(struct stats *stats, const struct options *options,
 	vec_append(events, options->events.items, options->events.count);
 	if (usual)
 		TRY(event_parse_list(on_cpus ? "cpu-clock" : "task-clock", events));
+
+	size_t given = events->count;
+
 	for (size_t i = !usual; i <= MIN(options->stat.detail, ARRAY_SIZE(usual_events) - 1); i++)
 		TRY(event_parse_list(usual_events[i], events));
+	for (size_t i = given; i < events->count; i++)
+		memcpy(events->items[i].typed, events->items[i].name, EVENT_NAME_SIZE);
 	prober_init(&prober, machine, USE_COUNT, NULL);
 	vec_foreach(name, &options->style.metrics)
 		TRY(add_metrics(stats, &prober, *name));

@@ -82,9 +82,12 @@ void figures_update(struct figures *figures, struct profile *profile, const slic
 		if (!figures->plan.events.items[i].for_metric)
 			add_column(figures, figures->plan.events.items[i].name, i, NULL);
 	}
-	vec_foreach(planned, &figures->plan.metrics)
-		if (is_for_functions(figures, planned))
-			add_column(figures, planned->metric->title, 0, planned);
+	/* The top-down columns never come by chance, so they are the last to give way. */
+	for (int topdown = 1; topdown >= 0; topdown--)
+		vec_foreach(planned, &figures->plan.metrics)
+			if (metric_is_topdown(planned->metric) == topdown &&
+			    is_for_functions(figures, planned))
+				add_column(figures, planned->metric->title, 0, planned);
 }
 
 static struct row part_of(const struct tally *tally, const struct row *row)

@@ -339,6 +339,10 @@ void rows_draw(struct rows *rows, struct app *app, struct area area)
 
 	struct layout layout = lay_out(rows, app);
 
+	if (layout.figures < rows->figures.columns.count)
+		line_add(&app->status, ROLE_WARNING, " No room for %s%s; widen the screen.",
+			 rows->figures.columns.items[layout.figures].title,
+			 layout.figures + 1 < rows->figures.columns.count ? " and more" : "");
 	if (has_titles)
 		draw_titles(rows, app, &layout, area.top++);
 	for (size_t i = 0; i < (rows->order || rows->reversed ? rows->shown.count : !!visible); i++)

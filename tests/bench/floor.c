@@ -13,8 +13,9 @@ static struct error *open_sampler(struct machine *machine, struct sampler *sampl
 
 	TRY(machine_init(machine));
 	TRY(event_parse(machine_lacks_pmu() ? "cpu-clock" : "cycles", &event));
-	return sampler_init(sampler, machine, &event, (struct rate){ .frequency = frequency },
-			    &machine->cpus, 0);
+	return sampler_init(sampler, machine,
+			    &(struct sampling){ event, { .frequency = frequency } },
+			    &(struct sampler_setting){ .cpus = &machine->cpus });
 }
 
 int main(int count, char **arguments)

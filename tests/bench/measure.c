@@ -8,6 +8,7 @@
  *	cpu SECONDS	percent of one CPU that it uses in that time
  *	key TEXT	types it
  *	drawn		milliseconds from the last key until its output has ended
+ *	ends		milliseconds from the start until it has ended
  *	memory		peak resident MiB so far
  */
 #include <poll.h>
@@ -116,10 +117,21 @@ static void press(struct subject *subject, const char *keys)
 		give_up(subject, "cannot type", keys);
 }
 
+/* What it writes must fit in the terminal's buffer. It is left to be reaped. */
+static void await_end(struct subject *subject)
+{
+	waitid(P_PID, (id_t)subject->pid, &(siginfo_t){ 0 }, WEXITED | WNOWAIT);
+	printf("%.3f ", clock_seconds(clock_now() - subject->mark) * 1000);
+}
+
 static char **take_step(struct subject *subject, char **step)
 {
 	if (strcmp(*step, "memory") == 0) {
 		measure_memory(subject);
+		return step + 1;
+	}
+	if (strcmp(*step, "ends") == 0) {
+		await_end(subject);
 		return step + 1;
 	}
 	if (strcmp(*step, "drawn") == 0) {

@@ -118,6 +118,32 @@ static void run_divide(void)
 	(void)sink;
 }
 
+#define LINKS (1u << 25)
+
+WORKER static uint32_t chase(const uint32_t *links, uint32_t at)
+{
+	for (uint64_t i = 0; i < UNIT; i++)
+		at = links[at];
+	return at;
+}
+
+/* One function misses the cache at every step and runs few instructions; the other the reverse. */
+static void run_chase(void)
+{
+	uint32_t *links = malloc(LINKS * sizeof(*links));
+	volatile uint32_t at = 0;
+
+	/* A generator of full period makes one cycle through all of them. */
+	for (uint32_t i = 0; links && i < LINKS; i++)
+		links[i] = (i * 1664525 + 1013904223) % LINKS;
+	FOR_SECONDS(links ? duration : 0)
+	{
+		at = chase(links, at);
+		burn();
+	}
+	free(links);
+}
+
 /* Like a database server: the parent only waits, and children that come and go do the work. */
 static void run_service(void)
 {
@@ -228,21 +254,14 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } modes[] = {
-	{ "split", run_split },
-	{ "burn", run_burn },
-	{ "faults", run_faults },
-	{ "counted-faults", run_counted_faults },
-	{ "divide", run_divide },
-	{ "service", run_service },
-	{ "threads", run_threads },
-	{ "leaderless", run_leaderless },
-	{ "brief-threads", run_brief_threads },
-	{ "renames", run_renames },
-	{ "late", run_late },
-	{ "clock", run_clock },
-	{ "system-calls", run_system_calls },
-	{ "mutex", run_mutex },
-	{ "many-mappings", run_many_mappings },
+	{ "split", run_split },		  { "burn", run_burn },
+	{ "faults", run_faults },	  { "counted-faults", run_counted_faults },
+	{ "divide", run_divide },	  { "chase", run_chase },
+	{ "service", run_service },	  { "threads", run_threads },
+	{ "leaderless", run_leaderless }, { "brief-threads", run_brief_threads },
+	{ "renames", run_renames },	  { "late", run_late },
+	{ "clock", run_clock },		  { "system-calls", run_system_calls },
+	{ "mutex", run_mutex },		  { "many-mappings", run_many_mappings },
 };
 
 int main(int count, char **arguments)
