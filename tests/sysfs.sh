@@ -46,6 +46,7 @@ with_slots() {
 amd() {
 	x86 0002 "$1" "$2"
 	pmu cpu 4 format/event=config:0-7,32-35 format/umask=config:8-15 format/cmask=config:24-31
+	pmu msr 9 events/aperf=event=0x01 events/mperf=event=0x02
 	pmu ibs_op 11 format/cnt_ctl=config:19
 	for box in 0 1; do
 		pmu "amd_umc_$box" "2$box" cpumask=0 format/event=config:0-7 format/rdwrmask=config:8-9
@@ -115,6 +116,12 @@ alder-lake)
 	pmu cpu_atom 10 events/mem-loads=event=0xd0,umask=0x5,ldlat=3 events/topdown-retiring=event=0xc2 \
 		events/topdown-bad-spec=event=0x73 events/topdown-fe-bound=event=0x71 \
 		events/topdown-be-bound=event=0x74
+	for box in 0 1; do
+		pmu "uncore_imc_free_running_$box" "2$box" cpumask=0 format/event=config:0-7 \
+			format/umask=config:8-15 events/data_read=event=0xff,umask=0x20 \
+			events/data_read.scale=6.103515625e-5 events/data_write=event=0xff,umask=0x30 \
+			events/data_write.scale=6.103515625e-5
+	done
 	;;
 zen3) amd 0019 0001 ;;
 zen4) amd 0019 0061 ;;

@@ -16,6 +16,12 @@ struct compiler {
 
 static bool compile_name(struct compiler *compiler, const char *name);
 
+/* CPU time is of all kinds of core together, so one kind's counts cannot be divided by it. */
+static bool holds_for_each_core(const struct event *event)
+{
+	return event_is_tool(event) && event->attr.config == TOOL_DURATION;
+}
+
 static bool push_event(struct compiler *compiler, const char *name, const char *text)
 {
 	const struct pmu *core = compiler->core;
@@ -24,7 +30,7 @@ static bool push_event(struct compiler *compiler, const char *name, const char *
 	size_t index = 0;
 
 	if (!event_parse_known(strchr(text, '/') ? NULL : core, text, &event) &&
-	    !(core && event_parse_known(NULL, text, &event) && event_is_tool(&event)))
+	    !(core && event_parse_known(NULL, text, &event) && holds_for_each_core(&event)))
 		return false;
 	/* On a hybrid CPU, each kind of core has an event of this name. */
 	if (event.parts[0].pmu == core && core && pmus_core()->count > 1)

@@ -130,8 +130,13 @@ static bool parse_cache_event(const char *text, struct cache_event *event)
 	*event = (struct cache_event){ 0 };
 	if (!take_word(&text, caches, ARRAY_SIZE(caches), &event->cache))
 		return false;
-	take_word(&text, operations, ARRAY_SIZE(operations), &event->operation);
+
+	bool has_operation =
+		take_word(&text, operations, ARRAY_SIZE(operations), &event->operation);
+
 	take_word(&text, results, ARRAY_SIZE(results), &event->misses);
+	if (!has_operation)
+		take_word(&text, operations, ARRAY_SIZE(operations), &event->operation);
 	return !*text && exists(*event);
 }
 
@@ -194,6 +199,14 @@ bool generic_event_find(const struct pmu *only, const char *name, struct event *
 
 	return define(event, only, usual, PERF_TYPE_HW_CACHE,
 		      cache.cache | cache.operation << 8 | cache.misses << 16);
+}
+
+const char *generic_event_sysfs_name(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(generics); i++)
+		if (generics[i].alias && strcasecmp(name, generics[i].name) == 0)
+			return generics[i].alias;
+	return name;
 }
 
 void generic_events_list(event_catalog *catalog)

@@ -5,4 +5,6 @@
 
 /* Gives the event a part for each kind of core, or for the `only` one. */
 bool generic_event_find(const struct pmu *only, const char *name, struct event *event);
+/* sysfs has cycles and branches under their longer names. Any other name is returned. */
+const char *generic_event_sysfs_name(const char *name);
 void generic_events_list(event_catalog *catalog);

@@ -182,7 +182,7 @@ static const struct definition skylake_smt[] = {
 /* The topdown-* events cannot be sampled, so each node has a second form from ordinary ones. */
 static const struct definition icelake[] = {
 	{ "all_slots", "topdown-retiring + topdown-bad-spec + topdown-fe-bound + topdown-be-bound" },
-	{ "all_slots", "topdown.slots_p" },
+	{ "all_slots", "slot_count" },
 	{ "slot_count", "slots" },
 	{ "slot_count", "topdown.slots_p" },
 	{ "dropped", "int_misc.uop_dropping / slot_count" },
@@ -294,14 +294,15 @@ static const struct definition zen4[] = {
 	END
 };
 
+/* A mask of FLOPs needs its low bits, which choose the operations; perf's tables leave them out. */
 static const struct definition zen5[] = {
 	{ "wide", "8" },
 	{ "mflops_dp", "(fp_ret_sse_avx_ops.scalar_double + fp_ret_sse_avx_ops.packed_double) / 1e6 / seconds" },
 
 	{ "empty_cycles", "@r1080001a0" },
 	{ "fp_ret_sse_avx_ops.all", "@rf03" },
-	{ "fp_ret_sse_avx_ops.packed_double", "@ra003" },
-	{ "fp_ret_sse_avx_ops.scalar_double", "@r8003" },
+	{ "fp_ret_sse_avx_ops.packed_double", "@raf03" },
+	{ "fp_ret_sse_avx_ops.scalar_double", "@r8f03" },
 	{ "resyncs", "@r19f" },
 	END
 };
@@ -348,31 +349,23 @@ static const struct definition early_neoverse_n2[] = {
 };
 /* clang-format on */
 
-const struct model model_common = { "any CPU", NULL, common, NULL };
+const struct model model_common = { common, NULL };
 
-#define MODEL(table, name, libpfm_name, base)                                                      \
-	static const struct model model_##table = { name, libpfm_name, table, &model_##base }
+#define MODEL(table, base) static const struct model model_##table = { table, &model_##base }
 
-MODEL(intel, "Intel", NULL, common);
-MODEL(big_core, "Intel", NULL, common);
-MODEL(skylake, "Skylake", "skx", big_core);
-MODEL(skylake_smt, "Skylake", "skx", skylake);
-MODEL(icelake, "Ice Lake", "icx", big_core);
-MODEL(sapphire_rapids, "Sapphire Rapids", "spr", icelake);
-MODEL(zen, "Zen", NULL, common);
-MODEL(zen4, "Zen 4", NULL, zen);
-MODEL(zen5, "Zen 5", NULL, zen4);
-MODEL(arm, "Arm", NULL, common);
-MODEL(neoverse_v1, "Neoverse V1", NULL, arm);
-MODEL(neoverse_n2, "Neoverse N2 and V2", NULL, neoverse_v1);
-MODEL(early_neoverse_n2, "Neoverse N2", NULL, neoverse_n2);
-
-const struct model *const models_all[] = {
-	&model_skylake, &model_skylake_smt, &model_icelake,	&model_sapphire_rapids,
-	&model_intel,	&model_zen,	    &model_zen4,	&model_zen5,
-	&model_arm,	&model_neoverse_v1, &model_neoverse_n2, &model_early_neoverse_n2,
-	NULL,
-};
+MODEL(intel, common);
+MODEL(big_core, common);
+MODEL(skylake, big_core);
+MODEL(skylake_smt, skylake);
+MODEL(icelake, big_core);
+MODEL(sapphire_rapids, icelake);
+MODEL(zen, common);
+MODEL(zen4, zen);
+MODEL(zen5, zen4);
+MODEL(arm, common);
+MODEL(neoverse_v1, arm);
+MODEL(neoverse_n2, neoverse_v1);
+MODEL(early_neoverse_n2, neoverse_n2);
 
 static bool is_among(unsigned number, const char *numbers)
 {

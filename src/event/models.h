@@ -15,16 +15,12 @@ struct definition {
 };
 
 struct model {
-	const char *name;
-	const char *libpfm_name;	      /* for the test that compares encodings */
 	const struct definition *definitions; /* end with a NULL name */
 	const struct model *base;
 };
 
 /* What holds on any CPU. Every other model builds on it. */
 extern const struct model model_common;
-/* Ends with NULL. */
-extern const struct model *const models_all[];
 
 const struct model *model_of(const struct pmu *core);
 /* The name `width` in formulas: the slots in a cycle, where the kernel tells; otherwise 0. */

@@ -153,14 +153,15 @@ const struct pmu *pmu_find(const char *name, bool *whole_family)
 	vec_foreach(pmu, pmus_all())
 		if (strcasecmp((*pmu)->name, name) == 0)
 			return *pmu;
-	*whole_family = true;
 	vec_foreach(pmu, &all) {
 		AUTO_FREE char *family = pmu_family_name(*pmu);
 
 		if (strcasecmp(family, name) == 0 ||
 		    (text_starts_with(family, "uncore_") &&
-		     strcasecmp(family + strlen("uncore_"), name) == 0))
+		     strcasecmp(family + strlen("uncore_"), name) == 0)) {
+			*whole_family = (*pmu)->sibling;
 			return *pmu;
+		}
 	}
 	return NULL;
 }

@@ -31,7 +31,7 @@ const pmu_vec *pmus_core(void);
 /* Makes the next call read sysfs again. No event may be left. */
 void pmus_forget(void);
 
-/* A name such as uncore_imc, or imc, means all of uncore_imc_N; then `*whole_family` is set. */
+/* uncore_imc, or imc, means all of uncore_imc_N; if there are several, `*whole_family` is set. */
 const struct pmu *pmu_find(const char *name, bool *whole_family);
 /* The name without the number of its box. The caller frees it. */
 char *pmu_family_name(const struct pmu *pmu);

@@ -47,12 +47,13 @@ static void apply_modes(struct perf_event_attr *attr, const char *modifiers)
 static void append_modifiers(char name[static EVENT_NAME_SIZE], const char *modifiers)
 {
 	size_t length = strlen(name);
-	const char *colon = strrchr(name, ':');
-	bool has_some = colon && are_modifiers(colon + 1);
+	size_t end = length;
 
+	while (end && strchr(MODIFIERS, name[end - 1]))
+		end--;
 	if (*modifiers)
 		snprintf(name + length, EVENT_NAME_SIZE - length, "%s%s",
-			 has_some || text_ends_with(name, "/") ? "" : ":", modifiers);
+			 end && strchr(":/", name[end - 1]) ? "" : ":", modifiers);
 }
 
 static struct error *apply_modifiers(struct event *event, const char *modifiers)
@@ -93,7 +94,8 @@ static struct error *parse_breakpoint(const char *name, struct event *event)
 	uint64_t length = *end == '/' ? strtoull(end + 1, &end, 0) : 0;
 	const char *access = *end == ':' ? end + 1 : "rw";
 
-	if (!address || (*end && *end != ':') || !*access || access[strspn(access, "rwx")])
+	if (!address || strpbrk(name, "+- ") || (strchr(name, '/') && !length) ||
+	    (*end && *end != ':') || !*access || access[strspn(access, "rwx")])
 		return error_usage("a breakpoint is written mem:0x1000/8:rw; not '%s'", name);
 	event_add_part(event, NULL, PERF_TYPE_BREAKPOINT, 0);
 	event->attr.bp_type = (strchr(access, 'r') ? HW_BREAKPOINT_R : 0u) |
@@ -116,7 +118,7 @@ static struct error *find_alias(const char *name, struct event *event)
 	vec_foreach(pmu, pmus_all()) {
 		if (event->part_count || !pmu_find_alias(*pmu, name, &alias))
 			continue;
-		event->whole_family = true;
+		event->whole_family = (*pmu)->sibling;
 		TRY(terms_add_part(event, *pmu, name, false));
 	}
 	if (event->part_count && pmu_find_alias(event->parts[0].pmu, name, &alias))
@@ -153,10 +155,16 @@ static struct error *parse_name(const char *name, bool thorough, struct event *e
 
 static struct error *explain_unknown_pmu(const char *name)
 {
+	event_catalog generic = { 0 };
 	string_vec names = { 0 };
 
 	vec_foreach(pmu, pmus_all())
 		vec_push(&names, pmu_family_name(*pmu));
+	/* An event may stand there too, as in cycles/period=1000/. */
+	generic_events_list(&generic);
+	vec_foreach(entry, &generic)
+		vec_push(&names, TAKE(entry->name));
+	event_catalog_deinit(&generic);
 
 	AUTO_FREE char *nearest = text_nearest(name, &names);
 
@@ -185,7 +193,6 @@ static struct error *parse_with_terms(const char *name, const char *terms, bool 
 			name);
 	if (pmu)
 		return terms_add_part(event, pmu, terms, thorough);
-	event->whole_family = false;
 	/* Where the cores' PMUs have other names, "cpu" means them all. */
 	if (strcasecmp(name, "cpu") == 0) {
 		vec_foreach(core, pmus_core())
@@ -273,9 +280,10 @@ static struct error *add_one(const char *text, const char *shared, unsigned grou
 	return NULL;
 }
 
-static struct error *add_matching(char *pattern, unsigned group, event_vec *events)
+static struct error *add_matching(char *pattern, const char *shared, unsigned group,
+				  event_vec *events)
 {
-	const char *modifiers = cut_modifiers(pattern);
+	AUTO_FREE char *modifiers = xasprintf("%s%s", cut_modifiers(pattern), shared);
 	event_catalog catalog = { 0 };
 	struct error *error = NULL;
 	size_t before = events->count;
@@ -313,7 +321,7 @@ static struct error *add_member(char *item, const char *shared, unsigned group, 
 	if (!*item)
 		return NULL;
 	return strchr(item, ':') && strpbrk(item, "*?[") && !strchr(item, '/')
-		       ? add_matching(item, group, events)
+		       ? add_matching(item, shared, group, events)
 		       : add_one(item, shared, group, events);
 }
 

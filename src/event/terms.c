@@ -3,16 +3,20 @@
 #include <ctype.h>
 #include <errno.h>
 
-#include "base/parse.h"
 #include "base/text.h"
 #include "event/generic.h"
 #include "event/vendor.h"
+
+struct term {
+	const char *name, *value;
+};
 
 struct builder {
 	struct event *event;
 	struct event_part *part;
 	bool vendor_names;
-	string_vec owed; /* the terms that an alias has left to the user */
+	string_vec owed;  /* the terms that an alias has left to the user */
+	string_vec given; /* those that have a value, before or after the alias */
 };
 
 static bool parse_number(const char *text, int base, uint64_t *value)
@@ -50,16 +54,11 @@ static struct error *set_field(struct builder *builder, const char *term, const 
 {
 	uint64_t value;
 
-	for (size_t i = builder->owed.count; i-- > 0;) {
-		if (strcasecmp(builder->owed.items[i], term) == 0) {
-			free(builder->owed.items[i]);
-			vec_remove(&builder->owed, i, 1);
-		}
-	}
 	if (text && strcmp(text, "?") == 0) {
 		vec_push(&builder->owed, xstrdup(term));
 		return NULL;
 	}
+	vec_push(&builder->given, xstrdup(term));
 	TRY(parse_value(term, text, &value));
 	return pmu_set_term(builder->part->pmu, term, value, builder->part->config);
 }
@@ -124,13 +123,16 @@ static struct error *set_named(struct builder *builder, const char *name, bool a
 		event->attr.config = named.attr.config;
 		return NULL;
 	}
-	if (pmu_find_alias(part->pmu, name, &alias))
+	if (pmu_find_alias(part->pmu, name, &alias) ||
+	    pmu_find_alias(part->pmu, generic_event_sysfs_name(name), &alias))
 		return set_alias(builder, &alias);
 	if (terms_parse_raw(name, &part->config[0]))
 		return NULL;
 	if (builder->vendor_names && part->pmu->is_core)
 		TRY(vendor_event_find(name, &named));
-	if (!named.part_count)
+	/* libpfm4 also knows perf's own names, whose numbers are no codes of this PMU. */
+	if (!named.part_count ||
+	    (named.attr.type != PERF_TYPE_RAW && named.attr.type != part->pmu->type))
 		return explain_unknown(part->pmu, name);
 	memcpy(part->config, named.parts[0].config, sizeof(part->config));
 	return NULL;
@@ -146,6 +148,7 @@ static struct error *apply_term(struct builder *builder, const char *term, const
 {
 	const struct pmu *pmu = builder->part->pmu;
 	struct event *event = builder->event;
+	struct pmu_alias alias;
 
 	if (is_about_sampling(term))
 		return set_rate(event, term, value);
@@ -157,40 +160,69 @@ static struct error *apply_term(struct builder *builder, const char *term, const
 	}
 	if (!pmu || builder->part->type != pmu->type)
 		return explain_unknown(NULL, term);
+	if (value && strcasecmp(term, "event") == 0 && pmu_find_alias(pmu, value, &alias))
+		return set_alias(builder, &alias);
 	if (pmu_has_term(pmu, term))
 		return set_field(builder, term, value);
 	return value ? explain_unknown(pmu, term) : set_named(builder, term, alone);
 }
 
+static struct error *check_owed(const struct builder *builder)
+{
+	vec_foreach(owed, &builder->owed) {
+		bool paid = false;
+
+		vec_foreach(given, &builder->given)
+			paid |= strcasecmp(*given, *owed) == 0;
+		if (!paid)
+			return error_usage("this event needs a value for its term %s; add %s=N",
+					   *owed, *owed);
+	}
+	return NULL;
+}
+
+/* A comma between quotes, as in name='a,b', does not end a term. */
+static char *take_term(char **rest)
+{
+	char *item = *rest, *at = item;
+
+	for (bool quoted = false; *at && (*at != ',' || quoted); at++)
+		quoted ^= *at == '\'';
+	*rest = *at ? at + 1 : NULL;
+	*at = '\0';
+	return item;
+}
+
 static struct error *apply_terms(struct builder *builder, const char *terms)
 {
+	AUTO_FREE char *copy = xstrdup(terms);
+	VEC(struct term) items = { 0 };
 	struct error *error = NULL;
-	string_vec items = { 0 };
 	size_t encoding = 0;
 
-	parse_list(terms, &items);
-	vec_foreach(item, &items)
-		encoding += strncasecmp(*item, "name=", 5) != 0 &&
-			    strncasecmp(*item, "period=", 7) != 0 &&
-			    strncasecmp(*item, "freq=", 5) != 0;
-	vec_foreach(item, &items) {
-		const char *value, *term = split(*item, &value);
+	for (char *rest = copy; rest;) {
+		const char *value, *term = split(take_term(&rest), &value);
 
-		if (!error)
-			error = apply_term(builder, term, value, encoding == 1);
+		if (!*term && !value)
+			continue;
+		vec_push(&items, { term, value });
+		encoding += !is_about_sampling(term) && strcasecmp(term, "name") != 0;
 	}
-	if (!error && builder->owed.count)
-		error = error_usage("this event needs a value for its term %s; add %s=N",
-				    builder->owed.items[0], builder->owed.items[0]);
+	vec_foreach(item, &items)
+		if (!error)
+			error = apply_term(builder, item->name, item->value, encoding == 1);
+	if (!error)
+		error = check_owed(builder);
 	string_vec_deinit(&builder->owed);
-	string_vec_deinit(&items);
+	string_vec_deinit(&builder->given);
+	vec_deinit(&items);
 	return error;
 }
 
 static struct error *amend_part(struct event *event, size_t index, const char *terms,
 				bool vendor_names)
 {
-	struct builder builder = { event, &event->parts[index], vendor_names, { 0 } };
+	struct builder builder = { event, &event->parts[index], vendor_names, { 0 }, { 0 } };
 	const struct pmu *pmu = builder.part->pmu;
 
 	TRY(apply_terms(&builder, terms));
