@@ -79,6 +79,10 @@ libsymtop_a_SOURCES = \
 	src/source/sideband.h \
 	src/source/stream.c \
 	src/source/stream.h \
+	src/code/cfi.c \
+	src/code/cfi.h \
+	src/code/cfi_expression.c \
+	src/code/cfi_expression.h \
 	src/code/contents.c \
 	src/code/contents.h \
 	src/code/debug_file.c \
@@ -91,6 +95,8 @@ libsymtop_a_SOURCES = \
 	src/code/disasm_x86.c \
 	src/code/download.c \
 	src/code/download.h \
+	src/code/dwarf_image.c \
+	src/code/dwarf_image.h \
 	src/code/elf_file.c \
 	src/code/elf_file.h \
 	src/code/elf_symbols.c \
@@ -111,10 +117,14 @@ libsymtop_a_SOURCES = \
 	src/code/place.c \
 	src/code/place.h \
 	src/code/plt_symbols.c \
+	src/code/registers.c \
+	src/code/registers.h \
 	src/code/source_file.c \
 	src/code/source_file.h \
 	src/code/symtab.c \
 	src/code/symtab.h \
+	src/code/unwind.c \
+	src/code/unwind.h \
 	src/code/unwind_symbols.c \
 	src/task/advice.c \
 	src/task/advice.h \
@@ -139,8 +149,12 @@ libsymtop_a_SOURCES = \
 	src/profile/collectors.c \
 	src/profile/collectors.h \
 	src/profile/debug_job.c \
+	src/profile/field.c \
+	src/profile/field.h \
 	src/profile/gauge.c \
 	src/profile/gauge.h \
+	src/profile/graph.c \
+	src/profile/graph.h \
 	src/profile/history.c \
 	src/profile/history.h \
 	src/profile/hotplug.c \
@@ -155,6 +169,8 @@ libsymtop_a_SOURCES = \
 	src/profile/monitor.h \
 	src/profile/naming.c \
 	src/profile/naming.h \
+	src/profile/path.c \
+	src/profile/path.h \
 	src/profile/profile.c \
 	src/profile/profile.h \
 	src/profile/reading.c \
@@ -163,19 +179,27 @@ libsymtop_a_SOURCES = \
 	src/profile/scope.h \
 	src/profile/slice.c \
 	src/profile/slice.h \
+	src/profile/stack.c \
+	src/profile/stack.h \
 	src/profile/stats.c \
 	src/profile/stats.h \
 	src/profile/table.c \
 	src/profile/table.h \
 	src/profile/tally.c \
 	src/profile/tally.h \
+	src/profile/tally_stacks.c \
+	src/profile/tally_stacks.h \
 	src/profile/tracker.c \
 	src/profile/tracker.h \
+	src/profile/walker.c \
+	src/profile/walker.h \
 	src/output/annotate_report.c \
 	src/output/annotate_report.h \
 	src/output/annotated.h \
 	src/output/annotated_rows.c \
 	src/output/annotated_text.c \
+	src/output/call_graph.c \
+	src/output/call_graph.h \
 	src/output/columns.c \
 	src/output/columns.h \
 	src/output/figures.c \
@@ -186,6 +210,8 @@ libsymtop_a_SOURCES = \
 	src/output/gate.h \
 	src/output/line.c \
 	src/output/line.h \
+	src/output/pprof.c \
+	src/output/pprof.h \
 	src/output/report.c \
 	src/output/report.h \
 	src/output/session.c \
@@ -195,13 +221,20 @@ libsymtop_a_SOURCES = \
 	src/output/stat_json.c \
 	src/output/stat_report.c \
 	src/output/stat_report.h \
+	src/output/svg.c \
+	src/output/svg.h \
 	src/ui/annotate_view.c \
 	src/ui/app.c \
 	src/ui/app.h \
 	src/ui/bar.c \
 	src/ui/bar.h \
+	src/ui/calls_view.c \
 	src/ui/canvas.c \
 	src/ui/canvas.h \
+	src/ui/export.c \
+	src/ui/flame_view.c \
+	src/ui/graph_view.c \
+	src/ui/graph_view.h \
 	src/ui/header.c \
 	src/ui/help_view.c \
 	src/ui/keys.c \
@@ -230,6 +263,7 @@ libsymtop_a_SOURCES = \
 	src/cli/options.h \
 	src/cli/run.c \
 	src/cli/run.h \
+	src/cli/stack_options.c \
 	src/cli/stat_command.c \
 	src/cli/stat_options.c \
 	src/cli/stat_plan.c

@@ -101,7 +101,8 @@ static void collect_until_done(struct collectors *collectors, struct feed *feeds
 
 TEST(every_sample_arrives_exactly_once)
 {
-	static const struct record_layout layout = { RECORD_SAMPLE_FIELDS | PERF_SAMPLE_PERIOD, 0 };
+	static const struct record_layout layout = { .sample_type = RECORD_SAMPLE_FIELDS |
+								    PERF_SAMPLE_PERIOD };
 	static struct perf_event_mmap_page controls[RINGS];
 	static uint64_t data[RINGS][RING_SIZE / 8];
 	pthread_t producers[PRODUCERS], reader;

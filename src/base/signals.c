@@ -15,7 +15,7 @@
 static int bell = -1;
 static bool ignores_pipe; /* and was not started so */
 static atomic_bool pending[NSIG];
-static atomic_int end_requests;
+static atomic_int end_requests, end_signal;
 static void (*_Atomic last_word)(void);
 
 static struct {
@@ -55,6 +55,7 @@ static void note(int signal)
 
 static void note_end(int signal)
 {
+	end_signal = signal;
 	if (++end_requests >= MOST_END_REQUESTS && signal != SIGHUP)
 		signals_die(signal);
 	note(signal);
@@ -117,6 +118,12 @@ bool signals_take(int signal)
 bool signals_want_end(void)
 {
 	return end_requests > 0;
+}
+
+int signals_end_signal(bool *repeated)
+{
+	*repeated = end_requests > 1;
+	return end_signal;
 }
 
 void signals_suspend(void)

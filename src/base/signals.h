@@ -13,6 +13,8 @@ void signals_catch(int signal);
 bool signals_take(int signal);
 /* Whether an end has been asked for, at any time. */
 bool signals_want_end(void);
+/* The latest signal that asked for an end, or 0. */
+int signals_end_signal(bool *repeated);
 /* Stops the process as an uncaught SIGTSTP would, and returns when it is continued. */
 void signals_suspend(void);
 

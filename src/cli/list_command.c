@@ -147,8 +147,8 @@ static struct error *explain_none(const char *pattern)
 static void print_lacks(const struct lister *lister)
 {
 	const char *lacks[] = { lister->refusal ? lister->refusal->message : NULL,
-				lister->options->pattern ? NULL : tracepoints_lack(),
-				lister->options->pattern || machine_lacks_pmu()
+				lister->options->patterns.count ? NULL : tracepoints_lack(),
+				lister->options->patterns.count || machine_lacks_pmu()
 					? NULL
 					: vendor_events_lack() };
 
@@ -160,18 +160,21 @@ static void print_lacks(const struct lister *lister)
 struct error *list_command(struct run *run, struct options *options)
 {
 	AUTO_ERROR struct error *refusal = machine_init(&run->machine);
-	AUTO_FREE char *copy = xstrdup(options->pattern ? options->pattern : "");
-	const char *pattern = text_trim(copy);
 	struct lister lister = { options, &run->machine, refusal, 0, 0 };
 	event_catalog catalog;
 
 	event_catalog_init(&catalog);
-	vec_foreach(entry, &catalog)
-		if (matches(entry, pattern))
+	vec_foreach(entry, &catalog) {
+		bool wanted = !options->patterns.count;
+
+		vec_foreach(pattern, &options->patterns)
+			wanted |= matches(entry, text_trim(*pattern));
+		if (wanted)
 			list_entry(&lister, entry);
+	}
 	event_catalog_deinit(&catalog);
 	if (!lister.listed)
-		return explain_none(pattern);
+		return explain_none(text_trim(options->patterns.items[0]));
 	print_lacks(&lister);
 	return fflush(stdout) == 0 && !ferror(stdout)
 		       ? NULL

@@ -1,6 +1,8 @@
 /* symtop: the live monitor, on the screen or as reports. */
 #include "cli/run.h"
 
+#include <unistd.h>
+
 #include "output/report.h"
 #include "ui/app.h"
 
@@ -17,7 +19,6 @@ static void print_interval(struct run *run, struct reporter *reporter, uint64_t 
 
 	for (unsigned event = 0; event < profile->events.count; event++) {
 		struct query query = session_query(&run->session, event);
-		struct tally tally = { 0 };
 
 		/* In text, the columns of the other tables say all that it was sampled for. */
 		if (profile->events.items[event].event.for_metric &&
@@ -25,10 +26,8 @@ static void print_interval(struct run *run, struct reporter *reporter, uint64_t 
 			continue;
 		query.from = reporter->printed_until;
 		query.until = until;
-		tally_update(&tally, profile, &profile->history.slices, &query);
-		report_print(&run->session, &tally, until - reporter->start, !reporter->printed++,
-			     out);
-		tally_deinit(&tally, profile);
+		report_print(&run->session, &profile->history.slices, &query,
+			     until - reporter->start, !reporter->printed++, out);
 	}
 	reporter->printed_until = until;
 }
@@ -56,7 +55,7 @@ static void print_news(struct run *run, FILE *out, void *context)
 	history_forget(history, reporter->printed_until);
 }
 
-/* A CSV file has no place for them. */
+/* CSV and the formats of stacks have no place for them. */
 static void print_notes(struct run *run)
 {
 	string_vec notes = { 0 };
@@ -71,10 +70,13 @@ static void print_notes(struct run *run)
 
 static struct error *print_reports(struct run *run)
 {
-	struct reporter reporter = { .once = run->options->duration || run->options->launch };
+	struct reporter reporter = { .once = options_print_once(run->options) };
 
-	if (run->options->style.format == FORMAT_CSV)
+	if (run->options->style.format >= FORMAT_CSV)
 		print_notes(run);
+	if (reporter.once && !run->options->duration && !run->options->launch &&
+	    isatty(STDERR_FILENO))
+		fputs("symtop: sampling until Ctrl-C\n", stderr);
 	while (!reporter.finished && run_wait(run))
 		TRY(run_print(run, print_news, &reporter));
 	return NULL;

@@ -223,20 +223,22 @@ static struct error *set_window(struct options *options, const char *text)
 
 static struct error *set_format(struct options *options, const char *text)
 {
-	static const char *const names[] = {
-		[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv"
-	};
-	bool lacks_csv = options->command & (COMMAND_ANNOTATE | COMMAND_LIST);
+	static const char *const names[] = { "", "text", "json", "csv", "folded", "svg", "pprof" };
+	enum format last = options->command & (COMMAND_ANNOTATE | COMMAND_LIST) ? FORMAT_JSON
+			   : options->command == COMMAND_STAT			? FORMAT_CSV
+										: FORMAT_PPROF;
 
-	for (enum format format = FORMAT_TEXT; format <= (lacks_csv ? FORMAT_JSON : FORMAT_CSV);
-	     format++) {
+	for (enum format format = FORMAT_TEXT; format <= last; format++) {
 		if (is_word(text, names[format])) {
 			options->style.format = format;
 			return NULL;
 		}
 	}
 	return error_usage("--format takes %s; not '%s'",
-			   lacks_csv ? "text or json" : "text, json or csv", text);
+			   last == FORMAT_JSON	? "text or json"
+			   : last == FORMAT_CSV ? "text, json or csv"
+						: "text, json, csv, folded, svg or pprof",
+			   text);
 }
 
 static struct error *set_sort(struct options *options, const char *list)
@@ -354,8 +356,6 @@ SETTER(set_source, style.annotate_mode, ANNOTATE_MIXED)
 SETTER(set_no_source, style.annotate_mode, ANNOTATE_PLAIN)
 SETTER(set_help, action, ACTION_HELP)
 SETTER(set_version, action, ACTION_VERSION)
-/* Without stacks, rows already hold only their own samples. */
-SETTER(set_no_children, action, options->action)
 
 /* clang-format off */
 const struct option_spec option_specs[] = {
@@ -380,13 +380,14 @@ const struct option_spec option_specs[] = {
 	{ "window", 0, "SECS|all", COMMAND_MONITOR, set_window, "how much of the past is shown (10)" },
 	{ "zero", 'z', NULL, COMMAND_MONITOR, set_zero, "show only the latest refresh" },
 	{ "duration", 0, "SECS", BOTH, set_duration, "sample that long, print one report, exit" },
-	{ "format", 0, "FORMAT", BOTH, set_format, "print text, json or csv instead of drawing" },
+	{ "format", 0, "FORMAT", COMMAND_MONITOR, set_format, "print text, json, csv, folded, svg or pprof" },
+	{ "format", 0, "FORMAT", COMMAND_ANNOTATE, set_format, "text or json" },
 	{ "duration", 0, "SECS", COMMAND_STAT, set_duration, "count for that long" },
 	{ "format", 0, "FORMAT", COMMAND_STAT, set_format, "text; or json or csv, on standard output" },
 	{ "format", 0, "FORMAT", COMMAND_LIST, set_format, "text or json" },
 	{ "stdio", 0, NULL, BOTH, set_stdio, "the same as --format text" },
 	{ "sort", 's', "KEYS", COMMAND_MONITOR, set_sort,
-	  "of object,symbol,comm,pid,tid,cpu,cgroup,srcline" },
+	  "of object,symbol,comm,pid,tid,cpu,cgroup,srcline,own" },
 	{ "show-nr-samples", 'n', NULL, COMMAND_MONITOR, set_samples, "add a column of sample counts" },
 	{ "entries", 'E', "N", COMMAND_MONITOR, set_entries, "at most N rows" },
 	{ "percent-limit", 0, "P", COMMAND_MONITOR, set_percent_limit, "no rows below P percent" },
@@ -404,7 +405,6 @@ const struct option_spec option_specs[] = {
 	{ "vmlinux", 'k', "FILE", BOTH, set_vmlinux, "the running kernel's ELF file" },
 	{ "debuginfod", 0, NULL, BOTH, set_debuginfod, "download the symbols of stripped files" },
 	{ "mmap-pages", 'm', "N", BOTH, set_pages, "the size of each CPU's ring" },
-	{ "no-children", 0, NULL, COMMAND_MONITOR, set_no_children, NULL },
 	{ "help", 'h', NULL, ALL, set_help, "print this" },
 	{ "version", 'V', NULL, ALL, set_version, "print the version" },
 	{ NULL, 0, NULL, 0, NULL, NULL },

@@ -15,6 +15,9 @@ bool option_parse_real(const char *text, double *value, const char *unit);
 	}
 
 /* Each ends with a NULL name. */
-extern const struct option_spec option_specs[], stat_option_specs[];
+extern const struct option_spec option_specs[], stack_option_specs[], stat_option_specs[];
 
 struct error *stat_options_check(const struct options *options);
+/* The words that follow -g or --call-graph. */
+struct error *stack_options_parse(struct options *options, const char *text);
+struct error *stack_options_complete(struct options *options);

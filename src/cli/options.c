@@ -9,16 +9,15 @@
 #define POSITIONAL 1
 
 #define SAMPLING_LACKS                                                                             \
-	" -b -D -f -g -i -j -l -P -q -r -v -w --all-cgroups --asm-raw --branch-any "               \
-	"--branch-filter "                                                                         \
-	"--call-graph --children --column-widths --count-filter --demangle --demangle-kernel "     \
-	"--dump-symtab --fields --force --full-paths --group --group-sort-idx --gtk --hierarchy "  \
-	"--ignore-callees --ignore-vmlinux --input --kallsyms --max-stack --namespaces "           \
-	"--no-demangle "                                                                           \
-	"--num-thread-synthesize --objdump --overwrite --percent-type --percentage --pfm-events "  \
-	"--prefix --prefix-strip --print-line --proc-map-timeout --quiet --raw-trace --realtime "  \
-	"--show-total-period --skip-missing --stdio2 --stitch-lbr --switch-off --switch-on "       \
-	"--sym-annotate --symfs --tui --verbose "
+	" -b -D -f -i -j -l -P -q -r -v -w --all-cgroups --asm-raw --branch-any "                  \
+	"--branch-filter --column-widths --count-filter --demangle --demangle-kernel "             \
+	"--dump-symtab --fields --force --full-paths --group --group-sort-idx --gtk "              \
+	"--hierarchy --ignore-callees --ignore-vmlinux --input --kallsyms --max-stack "            \
+	"--namespaces --no-demangle --num-thread-synthesize --objdump --overwrite "                \
+	"--percent-type --percentage --pfm-events --prefix --prefix-strip --print-line "           \
+	"--proc-map-timeout --quiet --raw-trace --realtime --show-total-period --skip-missing "    \
+	"--stdio2 --stitch-lbr --switch-off --switch-on --sym-annotate --symfs --tui "             \
+	"--verbose "
 
 /* `lacks` are perf's own options that symtop does not have, each between spaces. */
 static const struct command_spec {
@@ -33,6 +32,7 @@ static const struct command_spec {
 	  "  sudo symtop                             the whole machine\n"
 	  "  sudo symtop -p postgres                 a service, with all its processes\n"
 	  "  sudo symtop --metrics ipc,cache         with IPC and misses for each function\n"
+	  "  symtop --format svg -- make >make.svg   a flame graph\n"
 	  "  symtop --format json -- make            a command, as one JSON report\n",
 	  SAMPLING_LACKS },
 	{ "annotate", COMMAND_ANNOTATE,
@@ -55,7 +55,7 @@ static const struct command_spec {
 	  "--post --pre --quiet --scale --smi-cost --summary --sync --table --td-level --timeout "
 	  "--transaction --verbose " },
 	{ "list", COMMAND_LIST,
-	  "Usage: symtop list [OPTION]... [PATTERN]\n"
+	  "Usage: symtop list [OPTION]... [PATTERN]...\n"
 	  "List events and sets of metrics, and whether each works on this machine.\n",
 	  "  symtop list miss                        what has that in its name or description\n"
 	  "  symtop list 'sched:*'                   what matches the pattern\n"
@@ -89,7 +89,8 @@ static struct error *refuse(const struct options *options, const char *given, in
 
 const struct option_spec *option_spec_at(size_t index)
 {
-	const struct option_spec *tables[] = { option_specs, stat_option_specs };
+	const struct option_spec *tables[] = { option_specs, stack_option_specs,
+					       stat_option_specs };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		for (const struct option_spec *spec = tables[i]; spec->name; spec++)
@@ -116,11 +117,8 @@ static struct error *take_positional(struct options *options, const char *word)
 		return NULL;
 	}
 	if (options->command == COMMAND_LIST) {
-		const char *before = TAKE_OR(options->pattern, word);
-
-		return before ? error_usage("unexpected '%s'; list takes one pattern, in quotes",
-					    word)
-			      : NULL;
+		vec_push(&options->patterns, xstrdup(word));
+		return NULL;
 	}
 	if (options->command == COMMAND_ANNOTATE)
 		return error_usage(
@@ -134,7 +132,13 @@ static struct error *apply(struct options *options, int value, const char *given
 {
 	const struct option_spec *spec =
 		find_spec(options, value == ':' || value == '?' ? optopt : value);
+	bool follows_g = TAKE_OR(options->follows_g, false);
+	/* It may instead be a program that lacks its "--". */
+	AUTO_ERROR struct error *no_graph =
+		follows_g && value == POSITIONAL ? stack_options_parse(options, optarg) : NULL;
 
+	if (follows_g && value == POSITIONAL && (!no_graph || strchr(optarg, ',')))
+		return TAKE(no_graph);
 	if (value == POSITIONAL)
 		return take_positional(options, optarg);
 	if (!spec)
@@ -184,6 +188,11 @@ bool options_have_target(const struct options *options)
 	return options->all_cpus || options->target_words.count;
 }
 
+bool options_print_once(const struct options *options)
+{
+	return options->duration || options->launch || options->style.format > FORMAT_CSV;
+}
+
 static struct error *complete(struct options *options)
 {
 	struct style *style = &options->style;
@@ -216,7 +225,7 @@ static struct error *complete(struct options *options)
 	if (style->format == FORMAT_SCREEN &&
 	    (annotating || options->duration || !isatty(STDOUT_FILENO)))
 		style->format = FORMAT_TEXT;
-	return NULL;
+	return stack_options_complete(options);
 }
 
 struct error *options_init(struct options *options, int count, char **arguments)
@@ -227,7 +236,7 @@ struct error *options_init(struct options *options, int count, char **arguments)
 	*options = (struct options){
 		.command = COMMAND_MONITOR,
 		.delay = SECOND,
-		.style.window = 10 * SECOND,
+		.style = { .window = 10 * SECOND, .call_graph.threshold = 0.5 },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (strcmp(word, commands[i].name) == 0) {
@@ -253,6 +262,7 @@ void options_deinit(struct options *options)
 	string_vec_deinit(&options->target_words);
 	target_deinit(&options->target);
 	string_vec_deinit(&style->metrics);
+	string_vec_deinit(&options->patterns);
 	gate_deinit(&options->stat.gate);
 	vec_deinit(&options->pinned_cpus);
 	vec_deinit(&options->cpus);

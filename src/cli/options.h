@@ -40,7 +40,9 @@ struct options {
 	const char *symbol; /* to annotate */
 	char **launch;	    /* a command and its arguments, or NULL */
 	int_vec pinned_cpus;
-	const char *pattern; /* to list */
+	string_vec patterns; /* to list */
+	struct stack_setting stacks;
+	bool follows_g; /* the latest option was -g */
 	struct stat_options stat;
 	string_vec target_words;
 };
@@ -64,3 +66,5 @@ void options_print_help(const struct options *options, FILE *out);
 
 /* Whether a target was given, so that a launched command only times the run. */
 bool options_have_target(const struct options *options);
+/* Whether there is one report at the end, and not one for each interval. */
+bool options_print_once(const struct options *options);

@@ -73,13 +73,19 @@ static struct history_policy choose_history(const struct run *run, unsigned need
 						.cap = cap };
 
 	/* A report never looks at the other details, so they can go at once. */
-	bool once = options->duration || options->launch;
+	bool once = options_print_once(options);
+	unsigned details = fields_details(needs) | (options->stacks.mode ? DETAIL_STACK : 0u);
+
+	if (options->style.inlined || options->style.format == FORMAT_PPROF)
+		details |= DETAIL_INSTRUCTION;
+	if (options->style.format == FORMAT_PPROF)
+		details |= DETAIL_DEAD_PROCESS;
 
 	return (struct history_policy){
 		.live = once ? 0 : 2 * options->delay + FINE_HISTORY / 4,
 		.cap = cap,
-		.needs = fields_details(needs),
-		.skips = DETAIL_ALL & ~fields_details(needs),
+		.needs = details,
+		.skips = DETAIL_ALL & ~details,
 	};
 }
 
@@ -116,6 +122,7 @@ static struct error *choose_events(struct run *run)
 		run->fallback = choice_add_default(&run->events, &run->machine, options->rate);
 	vec_foreach(name, &options->style.metrics)
 		TRY(choice_add_metrics(&run->events, &run->machine, *name, options->rate));
+	choice_set_stacks(&run->events, options->stacks);
 	return NULL;
 }
 
@@ -138,7 +145,8 @@ struct error *run_init(struct run *run, struct options *options, unsigned needs)
 
 	struct monitor_config config = {
 		.profile = { choose_history(run, needs),
-			     { options->vmlinux, options->debuginfod, needs & FIELD(LINE) } },
+			     { options->vmlinux, options->debuginfod, needs & FIELD(LINE),
+			       options->style.inlined } },
 		.machine = &run->machine,
 		.target = &options->target,
 		.cpus = &options->cpus,
@@ -158,6 +166,7 @@ struct error *run_init(struct run *run, struct options *options, unsigned needs)
 		.style = &options->style,
 		.target = run->target_label,
 		.rate = options->rate,
+		.stacks = options->stacks,
 		.fallback = run->fallback ? run->fallback->message : NULL,
 	};
 	return options->launch ? launch_start(&run->launch) : NULL;

@@ -116,6 +116,15 @@ static bool have_ended(int_vec *threads)
 	return !threads->count;
 }
 
+/* Ctrl-C reaches the command too, which may have its own things to finish. */
+static bool must_stop(const struct stat_run *stat)
+{
+	bool repeated;
+	int signal = signals_end_signal(&repeated);
+
+	return signal && (signal != SIGINT || repeated || !stat->options->launch);
+}
+
 /* Returns whether the run is over. */
 static bool wait_until(struct stat_run *stat, uint64_t deadline, int_vec *watched)
 {
@@ -125,7 +134,7 @@ static bool wait_until(struct stat_run *stat, uint64_t deadline, int_vec *watche
 	for (;;) {
 		uint64_t now = clock_now();
 
-		if (launch_poll(&stat->run->launch) || signals_want_end() ||
+		if (launch_poll(&stat->run->launch) || must_stop(stat) ||
 		    (watches && have_ended(watched)))
 			return true;
 		if (now >= deadline)
@@ -165,8 +174,6 @@ static struct error *count_until_end(struct stat_run *stat)
 		over |= stat->run->output_closed;
 	}
 	vec_deinit(&watched);
-	/* Ctrl-C reaches the command too, and its dying of that is no failure. */
-	launch->stopped_by_us |= signals_want_end();
 	return error;
 }
 
@@ -211,6 +218,10 @@ static struct error *count(struct stat_run *stat)
 		       !target_is_service(&options->target) && !options->target.has_uid &&
 		       options->stat.split != SPLIT_THREAD;
 
+	if (!machine->cpu_wide && (options->all_cpus || options->cpus.count) &&
+	    !target_is_service(&options->target))
+		return error_create("whole CPUs may not be counted; run symtop with sudo, or: %s",
+				    MACHINE_LIFT_LIMIT);
 	TRY(stat_make_plan(&stat->stats, options, machine, on_cpus));
 	if (gate->path)
 		TRY(gate_load(gate, &stat->stats, &stat->style));
@@ -221,6 +232,14 @@ static struct error *count(struct stat_run *stat)
 	stat->run->signal_bell = signals_init();
 	for (size_t i = 0; i < MAX(options->stat.repeats, 1) && !signals_want_end(); i++)
 		TRY(count_once(stat));
+
+	bool repeated;
+	int signal = options->launch || options->duration ? signals_end_signal(&repeated) : 0;
+
+	stat->style.interrupted = signal;
+	if (signal &&
+	    (!stat->run->launch.ended || stat->stats.elapsed.count < options->stat.repeats))
+		stat->run->status = 128 + signal;
 	if (!options->stat.interval && stat->stats.elapsed.count)
 		TRY(print(stat, NAN));
 	return gate_check(gate, &stat->stats, &stat->style, stderr);

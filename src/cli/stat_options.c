@@ -116,6 +116,13 @@ struct error *stat_options_check(const struct options *options)
 			"--per-thread needs threads that are running: give -p, -t or -a");
 	if (stat->separator && options->style.format == FORMAT_JSON)
 		return error_usage("-x and --format json do not go together; give only one");
+	if (options->launch &&
+	    (strcmp(options->launch[0], "record") == 0 ||
+	     strcmp(options->launch[0], "report") == 0) &&
+	    strcmp(options->launch[-1], "--") != 0)
+		return error_usage(
+			"perf's stat %s is not supported; save a run with --format json -o FILE",
+			options->launch[0]);
 	if (stat->append && !stat->output)
 		return error_usage("--append needs a file: give -o");
 	if (!stat->gate.path != !stat->gate.limits.count)

@@ -56,6 +56,19 @@ static const char *explain_unopened(int failure)
 	return "cannot be read";
 }
 
+/* Linkers give only programs the slot that debuggers find the libraries through. */
+static bool is_program(const struct elf_file *file)
+{
+	struct elf_section section = elf_file_section_typed(file, SHT_DYNAMIC);
+	Elf_Data *data = elf_section_data(&section);
+	bool has_debug_slot = false;
+	GElf_Dyn entry;
+
+	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
+		has_debug_slot |= entry.d_tag == DT_DEBUG;
+	return file->header.e_type == ET_EXEC || has_debug_slot;
+}
+
 struct contents *contents_load(const struct origin *origin, const char *debug_path)
 {
 	struct contents_builder builder = { .contents = NEW(struct contents) };
@@ -72,6 +85,7 @@ struct contents *contents_load(const struct origin *origin, const char *debug_pa
 		return contents;
 	}
 	contents->machine = file->header.e_machine;
+	contents->is_program = is_program(file);
 	contents->build_id = elf_file_build_id(file);
 	contents->debug_path = debug_path ? xstrdup(debug_path) : NULL;
 	add_symbols(&builder, file, origin);
@@ -128,4 +142,26 @@ char *contents_symbol_name(const struct contents *contents, const struct symbol 
 	    !strchr(name, '/')) /* a Go package's path may hold an @ */
 		name[strcspn(name, "@")] = '\0';
 	return name;
+}
+
+static bool is_named(const struct contents *contents, const struct symbol *symbol,
+		     const char *names)
+{
+	AUTO_FREE char *name = contents_symbol_name(contents, symbol);
+	AUTO_FREE char *word = name && strlen(name) < 32 ? xasprintf(" %s ", name) : NULL;
+
+	return word && strstr(names, word);
+}
+
+bool contents_starts_thread(const struct contents *contents, const struct symbol *symbol)
+{
+	/* In a stripped glibc, two of them are known by the exported function that comes next. */
+	if (symbol->name == SYMBOL_NAMELESS)
+		return symbol < &vec_last(&contents->functions) &&
+		       is_named(contents, symbol + 1, " __libc_start_main pthread_create ");
+	return is_named(contents, symbol,
+			" _start __libc_start_main __libc_start_main_impl __libc_start_call_main "
+			"start_thread thread_start libc_start_main_stage2 runtime.goexit "
+			"runtime.goexit.abi0 runtime.mstart runtime.mstart.abi0 runtime.rt0_go "
+			"runtime.rt0_go.abi0 ");
 }

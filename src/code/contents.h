@@ -24,6 +24,7 @@ struct contents {
 	segment_vec segments; /* none for the kernel, whose offsets are addresses */
 	char *build_id;
 	unsigned machine; /* EM_X86_64 and so on */
+	bool is_program;  /* and not a library */
 	bool stripped;	  /* only exported functions have names */
 	bool emptied;	  /* its tables have been freed, and must be loaded again */
 	char *problem;	  /* why there are no names at all, and the remedy */
@@ -49,5 +50,7 @@ void contents_destroy(struct contents *contents);
 
 struct contents *contents_builder_finish(struct contents_builder *builder);
 
+/* Whether it is one of those that the C library or Go's runtime begins a thread in. */
+bool contents_starts_thread(const struct contents *contents, const struct symbol *symbol);
 /* A symbol's name without its version. The caller frees it. NULL if the symbol is nameless. */
 char *contents_symbol_name(const struct contents *contents, const struct symbol *symbol);

@@ -3,21 +3,12 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 
-#include "base/signals.h"
 #include "base/text.h"
 #include "code/debug_file.h"
 #include "code/demangle.h"
+#include "code/dwarf_image.h"
 
 #define DEEPEST_SCOPE 256
-/* Compressed sections are unpacked whole. */
-#define UNPACKED_LIMIT (UINT64_C(4) << 30)
-
-struct dwarf_image {
-	void *bytes;
-	size_t size;
-	Elf *elf;
-	Dwarf *dwarf;
-};
 
 struct unit_range {
 	struct range range;
@@ -35,43 +26,15 @@ struct lines {
 struct walk {
 	struct line_table *table;
 	VEC(const uint64_t) addresses;
+	uint32_t *call_of; /* for each of those */
 	uint64_t slide;
 	Dwarf_Files *files;
 	const char *directory;
 };
 
-static bool unpacks_modestly(const struct elf_file *file, Elf *mapped)
-{
-	uint64_t total = 0;
-	GElf_Chdr packing;
-
-	for (struct elf_section section = { 0 }; elf_file_next_section(file, &section);)
-		if (section.header.sh_flags & SHF_COMPRESSED &&
-		    gelf_getchdr(elf_getscn(mapped, elf_ndxscn(section.scn)), &packing))
-			total += MIN(packing.ch_size, UNPACKED_LIMIT);
-	return total < UNPACKED_LIMIT;
-}
-
 static bool image_init(struct dwarf_image *image, const struct elf_file *file)
 {
-	struct file_info info;
-
-	if (!file || !file_inspect(file->fd, &info))
-		return false;
-	image->size = info.id.size;
-	image->bytes = signals_map_file(file->fd, image->size);
-	image->elf = image->bytes ? elf_memory(image->bytes, image->size) : NULL;
-	if (image->elf && unpacks_modestly(file, image->elf))
-		image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-	return image->dwarf;
-}
-
-static void image_deinit(struct dwarf_image *image)
-{
-	dwarf_end(image->dwarf);
-	elf_end(image->elf);
-	if (image->bytes)
-		signals_unmap_file(image->bytes, image->size);
+	return dwarf_image_init(image, file) && dwarf_image_read(image, file, NULL);
 }
 
 /* Left to itself, libdw would open whatever path the file names, as root, and might block. */
@@ -135,8 +98,8 @@ void lines_close(struct lines *lines)
 {
 	if (!lines)
 		return;
-	image_deinit(&lines->main);
-	image_deinit(&lines->shared);
+	dwarf_image_deinit(&lines->main);
+	dwarf_image_deinit(&lines->shared);
 	vec_deinit(&lines->units);
 	free(lines);
 }
@@ -259,7 +222,7 @@ static bool visit_call(struct walk *walk, Dwarf_Die *die, uint32_t *call)
 			if (!any)
 				*call = add_call(walk, die, *call);
 			any = true;
-			walk->table->call_of[i] = *call;
+			walk->call_of[i] = *call;
 		}
 	}
 	return any;
@@ -299,11 +262,25 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t call, i
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
+static void find_calls(const struct lines *lines, Dwarf_Die *unit, const uint64_t *addresses,
+		       size_t first, size_t end, struct line_table *table)
+{
+	struct walk walk = { table,
+			     { addresses + first, end - first, end - first },
+			     table->call_of + first,
+			     lines->slide,
+			     NULL,
+			     directory_of(unit) };
+
+	dwarf_getsrcfiles(unit, &walk.files, NULL);
+	walk_children(&walk, unit, NO_INLINE, 0);
+}
+
 void lines_look_up(struct lines *lines, const uint64_t *addresses, size_t count, bool inlines,
 		   struct line_table *table)
 {
-	bool has_unit = false;
-	Dwarf_Die unit;
+	Dwarf_Die unit = { 0 }, next;
+	size_t first = 0; /* of the run of addresses that are in `unit` */
 
 	*table = (struct line_table){
 		.positions = xcalloc(count, sizeof(*table->positions)),
@@ -313,25 +290,24 @@ void lines_look_up(struct lines *lines, const uint64_t *addresses, size_t count,
 		uint64_t address = addresses[i] - lines->slide;
 		int number = 0;
 
-		if (!inlines || !i)
-			has_unit = find_unit(lines, address, &unit);
+		if (!find_unit(lines, address, &next))
+			continue;
+		if (next.addr != unit.addr) {
+			if (inlines && unit.addr)
+				find_calls(lines, &unit, addresses, first, i, table);
+			unit = next;
+			first = i;
+		}
 
-		Dwarf_Line *line = has_unit ? dwarf_getsrc_die(&unit, address) : NULL;
+		Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
 
 		if (line && dwarf_lineno(line, &number) == 0)
 			table->positions[i] =
 				make_position(table, directory_of(&unit),
 					      dwarf_linesrc(line, NULL, NULL), (unsigned)number);
 	}
-	if (!inlines || !has_unit)
-		return;
-
-	struct walk walk = {
-		table, { addresses, count, count }, lines->slide, NULL, directory_of(&unit)
-	};
-
-	dwarf_getsrcfiles(&unit, &walk.files, NULL);
-	walk_children(&walk, &unit, NO_INLINE, 0);
+	if (inlines && unit.addr)
+		find_calls(lines, &unit, addresses, first, count, table);
 }
 
 void line_table_deinit(struct line_table *table)

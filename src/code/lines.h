@@ -33,7 +33,7 @@ struct lines;
 struct error *lines_open(const struct place *place, struct lines **opened);
 void lines_close(struct lines *lines);
 
-/* With `inlines`, the addresses must rise and lie in one function. */
+/* With `inlines`, the addresses must rise. */
 void lines_look_up(struct lines *lines, const uint64_t *addresses, size_t count, bool inlines,
 		   struct line_table *table);
 void line_table_deinit(struct line_table *table);

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/text.h"
+#include "code/cfi.h"
 #include "code/demangle.h"
 #include "code/jit_map.h"
 #include "code/lines.h"
@@ -39,6 +40,7 @@ void object_drop(struct object *object)
 		contents_destroy(object->contents);
 		jit_map_destroy(object->naming.map);
 		lines_close(object->naming.lines);
+		cfi_close(object->unwinding.cfi);
 		hash_foreach(char, line, &object->lines)
 			free(line);
 		hash_deinit(&object->lines);
@@ -122,6 +124,7 @@ void location_drop(struct location *location)
 	if (location->function && location->function->whole == location)
 		location->function->whole = NULL;
 	location_retire(location);
+	function_drop(location->inlined);
 	function_drop(location->function);
 	object_drop(location->object);
 	free(location);
@@ -129,6 +132,8 @@ void location_drop(struct location *location)
 
 void location_name(struct location *location, struct function *function)
 {
+	if (function != location->function)
+		function_drop(TAKE(location->inlined));
 	function_drop(location->function);
 	location->function = function;
 }
@@ -174,6 +179,26 @@ struct function *function_get(struct object *object, const char *name, uint64_t 
 	return function;
 }
 
+struct function *function_get_inlined(struct function *host, const char *name)
+{
+	struct function *call = function_get(host->object, name, host->key, 0, host->offset);
+
+	if (call->host) {
+		function_drop(host);
+		return call;
+	}
+	call->host = host;
+	call->short_name = xstrdup(name);
+	return call;
+}
+
+struct function *function_outermost(struct function *function)
+{
+	while (function && function->host)
+		function = function->host;
+	return function;
+}
+
 static void leave_namesakes(struct function *function)
 {
 	struct hash *namesakes = &function->object->namesakes;
@@ -191,17 +216,20 @@ static void leave_namesakes(struct function *function)
 
 void function_drop(struct function *function)
 {
-	if (!function || --function->references)
-		return;
-	if (function->short_name)
-		leave_namesakes(function);
-	hash_remove(&function->object->functions, function->key, function);
-	object_drop(function->object);
-	free(function->name);
-	free(function->code);
-	free(function->short_name);
-	free(function->long_name);
-	free(function);
+	while (function && !--function->references) {
+		struct function *host = function->host;
+
+		if (function->short_name && !host)
+			leave_namesakes(function);
+		hash_remove(&function->object->functions, function->key, function);
+		object_drop(function->object);
+		free(function->name);
+		free(function->code);
+		free(function->short_name);
+		free(function->long_name);
+		free(function);
+		function = host;
+	}
 }
 
 static void show_parameters(struct function *function)

@@ -56,6 +56,11 @@ struct object {
 	} naming;
 
 	struct {
+		struct cfi *cfi; /* NULL if there is none, or no stack has led through it */
+		bool tried;
+	} unwinding;
+
+	struct {
 		unsigned count;	    /* mappings of it, in any process */
 		uint64_t last_time; /* when it was last mapped or unmapped */
 	} mapped;
@@ -68,8 +73,11 @@ struct function {
 	uint64_t start, size; /* the size is 0 where only an address is known */
 	uint64_t offset;      /* of its start */
 	bool idle;
-	bool catch_all; /* all of a process's JIT code that has no name */
+	bool starts_thread; /* nothing of interest calls it */
+	bool in_program;    /* and not in a library */
+	bool catch_all;	    /* all of a process's JIT code that has no name */
 	unsigned references;
+	struct function *host;	/* for an inlined call: the function or the call that it is in */
 	uint8_t *code;		/* kept when its file was let go */
 	struct location *whole; /* stands for it once instructions have been given up */
 
@@ -89,6 +97,7 @@ struct location {
 	struct object *object;
 	uint64_t offset;	   /* or LOCATION_WHOLE */
 	struct function *function; /* NULL while symbols load */
+	struct function *inlined;  /* the innermost call there, where those are wanted; or NULL */
 	const char *line;	   /* "file.c:12", where lines are wanted and known */
 	unsigned references;
 };
@@ -116,6 +125,10 @@ void location_retire(struct location *location);
 uint64_t function_key(const struct object *object, const char *name, uint64_t start, uint64_t size);
 struct function *function_get(struct object *object, const char *name, uint64_t start,
 			      uint64_t size, uint64_t offset);
+/* Takes over the reference to the host. The name is clean. */
+struct function *function_get_inlined(struct function *host, const char *name);
+/* The function that has its code. */
+struct function *function_outermost(struct function *function);
 void function_drop(struct function *function);
 
 /*

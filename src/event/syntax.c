@@ -66,9 +66,6 @@ static struct error *apply_modifiers(struct event *event, const char *modifiers)
 		return error_usage("%s:%s asks for too much precision; :ppp is the most",
 				   event->name, modifiers);
 	apply_modes(&event->attr, modifiers);
-	if (event->needs_kernel && event->attr.exclude_kernel)
-		return error_usage("%s happen%s only in the kernel; leave out :u", event->name,
-				   event->attr.type == PERF_TYPE_SOFTWARE ? "" : "s");
 	event->needs_kernel |= event->attr.exclude_user;
 	/* The kernel takes a precision for a software event, and ignores it. */
 	if (event_needs_pmu(event) && strpbrk(modifiers, "pP")) {

@@ -4,6 +4,8 @@
 
 #include "base/parse.h"
 #include "base/text.h"
+#include "output/call_graph.h"
+#include "task/advice.h"
 
 #define FOLDED "(several)"
 
@@ -113,6 +115,30 @@ static json_t *line_value(const struct row *row)
 	return take_string(describe_line(row));
 }
 
+static char *describe_way(const struct row *row)
+{
+	return row->through ? frame_name(row->through) : text_clean(row->way);
+}
+
+static char *describe_own(const struct row *row)
+{
+	AUTO_FREE char *own = frame_name(row->own);
+	AUTO_FREE char *way = describe_way(row);
+
+	return xasprintf(*way ? "%s → %s" : "%s", own, way);
+}
+
+static json_t *own_value(const struct row *row)
+{
+	return take_string(describe_own(row));
+}
+
+void row_set_own_parts(const struct row *row, json_t *object)
+{
+	json_object_set_new(object, "own_function", take_string(frame_name(row->own)));
+	json_object_set_new(object, "through", take_string(describe_way(row)));
+}
+
 static const struct column columns[] = {
 	[FIELD_COMM] = { "comm", "command", "Command", "command", FIELD_COMM, 22, describe_comm,
 			 comm_value },
@@ -129,6 +155,8 @@ static const struct column columns[] = {
 			   symbol_value },
 	[FIELD_LINE] = { "srcline", "line", "Source Line", "line", FIELD_LINE, 30, describe_line,
 			 line_value },
+	[FIELD_OWN] = { "own", "caller", "Own Code", "own code", FIELD_OWN, 50, describe_own,
+			own_value },
 };
 
 const struct column *column_of(enum field field)
@@ -151,7 +179,7 @@ static struct error *add_named(const char *name, column_vec *chosen)
 	}
 	return error_usage(
 		"unknown sort key '%s'; the keys are symbol, object, comm, pid, tid, cpu, "
-		"cgroup and srcline",
+		"cgroup, srcline and own",
 		name);
 }
 
@@ -182,7 +210,7 @@ unsigned columns_fields(const column_vec *chosen)
 enum role row_role(const struct row *row)
 {
 	if (!row->object)
-		return ROLE_USER;
+		return *row->way ? ROLE_KERNEL : ROLE_USER;
 	return row->object->in_kernel		 ? ROLE_KERNEL
 	       : row->object->kind == OBJECT_JIT ? ROLE_JIT
 						 : ROLE_USER;
@@ -218,4 +246,17 @@ char *rate_text(const struct profile_event *event)
 		return xasprintf("every %" PRIu64 "%s", event->rate.period,
 				 event_is_clock(&event->event) ? " ns" : "");
 	return xasprintf("%" PRIu64 " Hz", event->rate.frequency);
+}
+
+char *row_advice(const struct tally *tally, const struct row *row)
+{
+	const char *name = row->function && row->function->name && row->object->in_kernel
+				   ? row->function->name
+				   : "";
+
+	if (tally->is_clock && (text_starts_with(name, "_raw_spin_unlock_irq") ||
+				text_starts_with(name, "finish_task_switch")))
+		return xasprintf("%.*s gets the time that its callers ran with interrupts off",
+				 (int)strcspn(name, "."), function_short_name(row->function));
+	return advice_for_function(row->object, row->function);
 }

@@ -25,6 +25,9 @@ const struct column *column_of(enum field field);
 struct error *columns_parse(const char *text, column_vec *chosen);
 unsigned columns_fields(const column_vec *chosen);
 
+/* For a row by own code: what is before its arrow, and after. */
+void row_set_own_parts(const struct row *row, json_t *object);
+
 enum role row_role(const struct row *row);
 /* Settles which functions need more than their short names. Call it before describing any. */
 void rows_prepare_names(struct row *const *rows, size_t count);
@@ -34,3 +37,5 @@ const char *cost_title(const struct tally *tally);
 const char *cost_text(char buffer[static 16], const struct tally *tally, uint64_t period);
 /* "997 Hz" or "every 1000". The caller frees it. */
 char *rate_text(const struct profile_event *event);
+/* A sentence of clean text on why the row has no better name, or misleads; or NULL. */
+char *row_advice(const struct tally *tally, const struct row *row);

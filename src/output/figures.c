@@ -68,11 +68,15 @@ void figures_update(struct figures *figures, struct profile *profile, const slic
 		make_plan(figures, profile);
 	figures->main = main;
 	figures->columns.count = 0;
+	if (main->query.children)
+		vec_push(&figures->columns, { .title = "Children", .is_children = true });
 	for (size_t i = 0; i < figures->tallies.count; i++) {
 		struct tally *tally = &figures->tallies.items[i];
 		struct query query = main->query;
 
 		query.event = tally->query.event;
+		query.children = false;
+		query.graph.kind = GRAPH_NONE;
 		if (query.event == main->query.event) {
 			tally_deinit(tally, profile);
 			tally->query.event = query.event;
@@ -169,6 +173,10 @@ static struct figure_value derive(const struct figures *figures,
 struct figure_value figure_of(const struct figures *figures, const struct figure *figure,
 			      const struct row *row)
 {
+	if (figure->is_children)
+		return (struct figure_value){ row ? tally_share(figures->main, row->total_period)
+						  : 100,
+					      CERTAIN };
 	if (figure->planned)
 		return derive(figures, figure->planned, row);
 

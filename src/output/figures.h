@@ -12,6 +12,7 @@ struct figure {
 	char title[24]; /* after a ~ where counts are scaled */
 	size_t event;	/* in the plan, where it is a share */
 	const struct planned_metric *planned;
+	bool is_children; /* the share with what the row calls */
 };
 
 /* A zeroed one is empty. */

@@ -109,6 +109,9 @@ static struct error *read_run(struct gate *gate)
 				    failure.line, failure.text);
 	if (!json_is_array(json_object_get(gate->baseline, "counts")))
 		return error_create("%s is not a run of stat; " HOW_TO_SAVE, gate->path);
+	if (json_object_get(gate->baseline, "interrupted"))
+		return error_create("%s is of a run that was interrupted; save a whole one",
+				    gate->path);
 	return NULL;
 }
 
@@ -134,6 +137,9 @@ struct error *gate_check(const struct gate *gate, const struct stats *stats,
 {
 	size_t failures = 0;
 
+	if (gate->path && style->interrupted)
+		return error_create("the run was interrupted, so it cannot be compared with %s",
+				    gate->path);
 	vec_foreach(limit, &gate->limits) {
 		AUTO_FREE char *name = NULL;
 		double now = find_present(stats, style, limit->name, &name);

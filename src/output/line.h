@@ -5,6 +5,8 @@
 
 #include "base/alloc.h"
 
+#define FLAME_SHADES 4
+
 enum role {
 	ROLE_PLAIN,
 	ROLE_DIM,
@@ -21,6 +23,13 @@ enum role {
 	ROLE_HEADING,
 	ROLE_SORTED,
 	ROLE_MATCH,
+	/* The boxes of a flame graph. The first three each have FLAME_SHADES roles. */
+	ROLE_FLAME_USER,
+	ROLE_FLAME_KERNEL = ROLE_FLAME_USER + FLAME_SHADES,
+	ROLE_FLAME_JIT = ROLE_FLAME_KERNEL + FLAME_SHADES,
+	ROLE_FLAME_OTHER = ROLE_FLAME_JIT + FLAME_SHADES,
+	ROLE_FLAME_MATCH,
+	ROLE_FLAME_CURSOR,
 	ROLE_COUNT,
 };
 

@@ -5,7 +5,8 @@
 
 #include "base/text.h"
 #include "output/figures.h"
-#include "task/advice.h"
+#include "output/pprof.h"
+#include "output/svg.h"
 
 /* A text report explains the unnamed rows that are at least this large. */
 #define ADVICE_SHARE 1.0
@@ -82,7 +83,7 @@ static void set_metrics(const struct report *report, const struct row *row, json
 static json_t *row_json(const struct report *report, const struct row *row)
 {
 	const struct tally *tally = report->tally;
-	AUTO_FREE char *advice = advice_for_function(row->object, row->function);
+	AUTO_FREE char *advice = row_advice(tally, row);
 	json_t *object = alloc_check(
 		json_pack("{so so so}", "overhead", format_number(tally_share(tally, row->period)),
 			  "samples", count(row->samples), "period", count(row->period)));
@@ -94,6 +95,13 @@ static json_t *row_json(const struct report *report, const struct row *row)
 		json_object_set_new(object, "scaled_period",
 				    count((uint64_t)((double)row->period /
 						     count_coverage(tally->totals.turns))));
+	if (tally->query.children) {
+		json_object_set_new(object, "children",
+				    format_number(tally_share(tally, row->total_period)));
+		json_object_set_new(object, "children_samples", count(row->total_samples));
+	}
+	if (row->identity.fields & FIELD(OWN))
+		row_set_own_parts(row, object);
 	set_metrics(report, row, object);
 	vec_foreach(column, report->columns)
 		json_object_set_new(object, (*column)->name, (*column)->value(row));
@@ -125,6 +133,9 @@ static void print_json(const struct report *report)
 	vec_foreach(note, &notes)
 		json_array_append_new(json_object_get(summary, "notes"), json_string(*note));
 	string_vec_deinit(&notes);
+	if (report->tally->stacks)
+		json_object_set_new(summary, "whole_stacks",
+				    format_number(tally_whole_share(report->tally)));
 	set_metrics(report, NULL, summary);
 	json_object_set_new(summary, "time", format_number(clock_seconds(report->elapsed)));
 	json_object_set_new(summary, "rows", rows);
@@ -157,6 +168,8 @@ static void print_csv_row(const struct report *report, const struct row *row)
 			fprintf(out, ",%" JSON_INTEGER_FORMAT, json_integer_value(value));
 		json_decref(value);
 	}
+	if (tally->query.children)
+		fprintf(out, ",%.3f", tally_share(tally, row->total_period));
 	/* A script that has not asked for metrics gets the columns that it knows. */
 	vec_foreach(figure, &report->figures.columns) {
 		if (!figure->planned || !report->session->style->metrics.count)
@@ -175,6 +188,7 @@ static void print_csv(const struct report *report, bool first)
 		fputs("time,event,lost,overhead,samples,period,cpu_percent", report->out);
 		vec_foreach(column, report->columns)
 			print_csv_text((*column)->name, report->out);
+		fputs(report->tally->query.children ? ",children" : "", report->out);
 		vec_foreach(figure, &report->figures.columns)
 			if (figure->planned && report->session->style->metrics.count)
 				print_csv_text(figure->planned->metric->name, report->out);
@@ -195,6 +209,8 @@ void report_print_summary(const struct session *session, const struct tally *tal
 		tally->samples, tally->totals.lost);
 	if (tally->hidden && !tally->query.zoom.fields)
 		fprintf(out, ", %" PRIu64 " hidden", tally->hidden);
+	if (tally->stacks)
+		fprintf(out, ", %.1f%% of stacks whole", tally_whole_share(tally));
 	if (tally->totals.throttles)
 		fprintf(out, ", throttled %" PRIu64 " times", tally->totals.throttles);
 	fputc('\n', out);
@@ -212,7 +228,7 @@ static void print_advice(const struct report *report)
 		if (tally_share(report->tally, (*row)->period) < ADVICE_SHARE)
 			break;
 
-		AUTO_FREE char *advice = advice_for_function((*row)->object, (*row)->function);
+		AUTO_FREE char *advice = row_advice(report->tally, *row);
 
 		if (advice && hash_add(&said, hash_string(0, advice)))
 			fprintf(report->out, "# %s\n", advice);
@@ -256,7 +272,8 @@ static void print_text_row(const struct report *report, const struct row *row, c
 		fprintf(out, "%8.2f%%  %7s", tally_share(tally, row->period),
 			cost_text(cost, tally, row->period));
 	else
-		fprintf(out, "#Overhead  %7s", cost_title(tally));
+		fprintf(out, "#%8s  %7s", tally->query.children ? "Self" : "Overhead",
+			cost_title(tally));
 	if (report->session->style->show_samples && row)
 		fprintf(out, "  %9" PRIu64, row->samples);
 	else if (report->session->style->show_samples)
@@ -272,10 +289,38 @@ static void print_text_row(const struct report *report, const struct row *row, c
 	fputc('\n', out);
 }
 
+/* Only the rows that can have a line above the threshold get a graph. */
+static void count_call_graphs(const struct report *report, struct tally *graphs)
+{
+	const struct style *style = report->session->style;
+	const struct tally *tally = report->tally;
+	bool with_children = style->children == CHILDREN_FIRST && tally->query.children;
+	struct query query = tally->query;
+	struct hash keys = { 0 };
+
+	if (!tally->stacks || style->call_graph.hidden)
+		return;
+	vec_foreach(row, &report->rows)
+		if (tally_share(tally, with_children ? (*row)->total_period : (*row)->period) >=
+		    style->call_graph.threshold)
+			hash_add(&keys, (*row)->key);
+	query.children = false;
+	query.graph = (struct graph_request){ .kind = GRAPH_FOR_ROWS,
+					      .inlined = style->inlined,
+					      .upwards = !style->call_graph.from_caller,
+					      .with_children = with_children,
+					      .rows = &keys };
+	tally_update(graphs, report->session->profile, &tally->slices, &query);
+	graph_prepare_names(&graphs->graph);
+	hash_deinit(&keys);
+}
+
 static void print_text(const struct report *report, bool first)
 {
+	struct tally graphs = { 0 };
 	int widths[FIELD_COUNT];
 
+	count_call_graphs(report, &graphs);
 	for (size_t i = 0; i + 1 < report->columns->count; i++) {
 		const struct column *column = report->columns->items[i];
 
@@ -292,12 +337,15 @@ static void print_text(const struct report *report, bool first)
 	print_figure_notes(report);
 	print_advice(report);
 	print_text_row(report, NULL, widths);
-	vec_foreach(row, &report->rows)
+	vec_foreach(row, &report->rows) {
 		print_text_row(report, *row, widths);
+		call_graph_print(&graphs, *row, &report->session->style->call_graph, report->out);
+	}
+	tally_deinit(&graphs, report->session->profile);
 }
 
-void report_print(const struct session *session, const struct tally *tally, uint64_t elapsed,
-		  bool first, FILE *out)
+static void print_table(const struct session *session, const slice_vec *slices,
+			const struct tally *tally, uint64_t elapsed, bool first, FILE *out)
 {
 	struct report report = {
 		.session = session,
@@ -309,8 +357,10 @@ void report_print(const struct session *session, const struct tally *tally, uint
 	};
 	size_t shown = 0;
 
-	figures_update(&report.figures, session->profile, &session->profile->history.slices, tally);
+	figures_update(&report.figures, session->profile, slices, tally);
 	tally_sort(tally, &report.rows);
+	if (session->style->children == CHILDREN_FIRST)
+		rows_sort_by_children(&report.rows);
 	while (shown < report.rows.count &&
 	       session_shows_row(session, tally, report.rows.items[shown], shown))
 		shown++;
@@ -324,4 +374,29 @@ void report_print(const struct session *session, const struct tally *tally, uint
 		print_text(&report, first);
 	vec_deinit(&report.rows);
 	figures_deinit(&report.figures, session->profile);
+}
+
+void report_print(const struct session *session, const slice_vec *slices,
+		  const struct query *wanted, uint64_t elapsed, bool first, FILE *out)
+{
+	enum format format = session->style->format;
+	struct query query = *wanted;
+	struct tally tally = { 0 };
+
+	query.children =
+		format <= FORMAT_CSV && session_counts_children(session, query.event, query.fields);
+	if (format > FORMAT_CSV)
+		query.graph = (struct graph_request){ .kind = GRAPH_ALL,
+						      .inlined = session->style->inlined };
+	tally_update(&tally, session->profile, slices, &query);
+	graph_prepare_names(&tally.graph);
+	if (format == FORMAT_FOLDED)
+		folded_print(&tally, out);
+	else if (format == FORMAT_SVG)
+		svg_print(session, &tally, out);
+	else if (format == FORMAT_PPROF)
+		pprof_print(session, &tally, out);
+	else
+		print_table(session, slices, &tally, elapsed, first, out);
+	tally_deinit(&tally, session->profile);
 }

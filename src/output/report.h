@@ -1,12 +1,12 @@
-/* A tally as text, JSON or CSV. Needs the profile's lock, so `out` should be a memory stream. */
+/* A query's answer in any format. Needs the profile's lock, so `out` should be a memory stream. */
 #pragma once
 
 #include "output/formats.h"
 #include "output/session.h"
 
 /* `elapsed` is the time from the start to the report's end. Only the `first` CSV has a heading. */
-void report_print(const struct session *session, const struct tally *tally, uint64_t elapsed,
-		  bool first, FILE *out);
+void report_print(const struct session *session, const slice_vec *slices,
+		  const struct query *wanted, uint64_t elapsed, bool first, FILE *out);
 
 /* What a tally covers, as an object or as comment lines. */
 json_t *report_summary(const struct session *session, const struct tally *tally);

@@ -16,6 +16,13 @@ struct query session_query(const struct session *session, unsigned event)
 	};
 }
 
+bool session_counts_children(const struct session *session, unsigned event, unsigned fields)
+{
+	return session->profile->events.items[event].stacks.mode &&
+	       session->style->children != CHILDREN_NOT && fields & CODE_FIELDS &&
+	       !(fields & FIELD(OWN));
+}
+
 static void note_unattached(string_vec *notes, size_t count, const char *remedy)
 {
 	if (count)
@@ -51,6 +58,10 @@ void session_limits(const struct session *session, unsigned event, string_vec *n
 	if (sampled->rate_lowered)
 		vec_push(notes, xasprintf("the rate is at the kernel's limit, "
 					  "kernel.perf_event_max_sample_rate"));
+	if (sampled->stacks.is_lowered)
+		vec_push(notes,
+			 xasprintf("only %u KiB of each stack fit the rings; raise ulimit -l",
+				   sampled->stacks.copy_size >> 10));
 	note_unattached(notes, unattached.refused, "run symtop with sudo");
 	note_unattached(notes, unattached.without_descriptors, "raise ulimit -n");
 }
@@ -61,5 +72,7 @@ bool session_shows_row(const struct session *session, const struct tally *tally,
 	const struct style *style = session->style;
 
 	return (!style->most_rows || rank < style->most_rows) &&
-	       tally_share(tally, row->period) >= style->percent_limit;
+	       tally_share(tally, style->children == CHILDREN_FIRST && tally->query.children
+					  ? row->total_period
+					  : row->period) >= style->percent_limit;
 }

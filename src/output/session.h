@@ -2,6 +2,7 @@
 #pragma once
 
 #include "output/annotated.h"
+#include "output/call_graph.h"
 #include "output/columns.h"
 #include "profile/monitor.h"
 
@@ -9,7 +10,11 @@ enum format {
 	FORMAT_SCREEN,
 	FORMAT_TEXT,
 	FORMAT_JSON,
-	FORMAT_CSV
+	FORMAT_CSV,
+	/* These are of stacks. */
+	FORMAT_FOLDED,
+	FORMAT_SVG,
+	FORMAT_PPROF,
 };
 
 struct style {
@@ -24,6 +29,14 @@ struct style {
 	double percent_limit;
 	uint64_t window; /* 0 for since the start */
 
+	enum {
+		CHILDREN_SHOWN,
+		CHILDREN_FIRST,
+		CHILDREN_NOT
+	} children;
+	bool inlined;
+	struct call_graph_style call_graph;
+
 	enum annotate_mode annotate_mode;
 	enum syntax syntax;
 	string_vec source_directories;
@@ -34,14 +47,17 @@ struct session {
 	struct profile *profile;
 	const struct machine *machine;
 	const struct style *style;
-	const char *target;   /* in a few words of clean text */
-	struct rate rate;     /* as asked for */
-	const char *fallback; /* why the first event is not cycles, or NULL */
+	const char *target;	     /* in a few words of clean text */
+	struct rate rate;	     /* as asked for */
+	struct stack_setting stacks; /* likewise */
+	const char *fallback;	     /* why the first event is not cycles, or NULL */
 };
 
 /* A query for that event over all time, with the style's columns and filters. */
 struct query session_query(const struct session *session, unsigned event);
 
+/* Whether rows with those fields get a Children column. Needs the profile's lock. */
+bool session_counts_children(const struct session *session, unsigned event, unsigned fields);
 /* Why this event is sampled and not cycles, or NULL. */
 char *session_fallback(const struct session *session, unsigned event);
 /* These need the profile's lock. They append what is not sampled, and that with the fallback. */

@@ -70,6 +70,8 @@ void stat_json_print(const struct stats *stats, const struct stat_style *style,
 
 	if (!isnan(time))
 		json_object_set_new(object, "time", format_number(time));
+	if (style->interrupted)
+		json_object_set_new(object, "interrupted", json_true());
 	set_place(stats, part, object);
 	if (style->repeated)
 		json_object_set_new(object, "seconds_spread",

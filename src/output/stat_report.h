@@ -6,10 +6,11 @@
 struct stat_style {
 	const char *separator; /* NULL unless it is CSV */
 	bool json;
-	bool plain_numbers;  /* without commas between the thousands */
-	bool repeated;	     /* with the spread of the runs */
-	bool user_only;	     /* the kernel could not be counted */
-	bool hide_idle;	     /* parts in which nothing ran are left out */
+	bool plain_numbers; /* without commas between the thousands */
+	bool repeated;	    /* with the spread of the runs */
+	bool user_only;	    /* the kernel could not be counted */
+	bool hide_idle;	    /* parts in which nothing ran are left out */
+	bool interrupted;
 	const char *target;  /* clean */
 	const char *cgroups; /* clean, or NULL */
 	string_vec notes;

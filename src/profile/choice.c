@@ -1,5 +1,11 @@
 #include "profile/choice.h"
 
+#include "code/elf_file.h"
+#include "code/registers.h"
+
+/* doc/performance.md has the measurements behind this. */
+#define DEFAULT_STACK_COPY LARGEST_STACK_COPY
+
 struct error *choice_add_default(sampling_vec *chosen, const struct machine *machine,
 				 struct rate rate)
 {
@@ -13,7 +19,7 @@ struct error *choice_add_default(sampling_vec *chosen, const struct machine *mac
 
 	if (refusal)
 		event_parse_known(NULL, "cpu-clock", &event);
-	vec_push(chosen, { event, rate });
+	vec_push(chosen, { .event = event, .rate = rate });
 	return refusal;
 }
 
@@ -29,6 +35,20 @@ struct error *choice_add(sampling_vec *chosen, struct sampling sampling)
 		return error_usage("at most %d events can be sampled at once", MOST_SAMPLED);
 	vec_push(chosen, sampling);
 	return NULL;
+}
+
+void choice_set_stacks(sampling_vec *chosen, struct stack_setting stacks)
+{
+	const struct architecture *architecture = architecture_of(HOST_MACHINE);
+
+	if (stacks.mode == STACKS_DWARF && !architecture)
+		stacks.mode = STACKS_FP;
+	if (!stacks.size_is_given)
+		stacks.copy_size = DEFAULT_STACK_COPY;
+	stacks.register_mask = architecture ? architecture->sampled : 0;
+	vec_foreach(sampling, chosen)
+		sampling->stacks =
+			sampling->event.for_metric ? (struct stack_setting){ 0 } : stacks;
 }
 
 struct error *choice_add_metrics(sampling_vec *chosen, const struct machine *machine,
@@ -52,7 +72,8 @@ struct error *choice_add_metrics(sampling_vec *chosen, const struct machine *mac
 			xasprintf("cannot sample for %s: %s", name, error->message));
 	for (size_t i = chosen->count; i < plan.events.count && !error; i++)
 		if (!event_is_tool(&plan.events.items[i]))
-			error = choice_add(chosen, (struct sampling){ plan.events.items[i], rate });
+			error = choice_add(chosen, (struct sampling){ .event = plan.events.items[i],
+								      .rate = rate });
 	plan_deinit(&plan);
 	return error;
 }

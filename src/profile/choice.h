@@ -11,6 +11,9 @@ struct error *choice_add_default(sampling_vec *chosen, const struct machine *mac
 				 struct rate rate);
 /* An event of that name that is there already only stops being a metric's. */
 struct error *choice_add(sampling_vec *chosen, struct sampling sampling);
+/* Gives the setting, with defaults for the rest, to all events but those that only serve metrics.
+ */
+void choice_set_stacks(sampling_vec *chosen, struct stack_setting stacks);
 /* Appends the events that a set or a metric still lacks, in the modes of the first. */
 struct error *choice_add_metrics(sampling_vec *chosen, const struct machine *machine,
 				 const char *name, struct rate rate);

@@ -4,7 +4,6 @@
 
 #define CPUS_EACH 16
 #define MOST_COLLECTORS 16
-#define LARGEST_SAMPLE 256
 
 struct collector {
 	struct collectors *crew;
@@ -34,6 +33,13 @@ struct collectors {
 unsigned collectors_count_for(size_t cpus)
 {
 	return (unsigned)CLAMP((cpus + CPUS_EACH - 1) / CPUS_EACH, 1, MOST_COLLECTORS);
+}
+
+static void defer(struct collector *collector, struct sample sample)
+{
+	void *kept = sample_stack_keep(&sample.stack);
+
+	vec_push(&collector->deferred, { sample, kept });
 }
 
 static void drain(struct collector *collector, struct feed *feed)
@@ -74,12 +80,12 @@ static void drain(struct collector *collector, struct feed *feed)
 			sample.cgroup = 0;
 		period += sample.period;
 		if (!locate_again(cache, &sample) && !locate_sample(locator, cache, &sample, false))
-			vec_push(&collector->deferred, sample);
+			defer(collector, sample);
 	}
 	locate_flush(locator, cache);
 	feed->idle = sample.pid == 0;
 	feed->period += period;
-	feed->was_full |= ring_may_have_dropped(&ring, LARGEST_SAMPLE);
+	feed->was_full |= ring_may_have_dropped(&ring, feed->layout->largest);
 	ring_end(&ring);
 	feed->ring->tail = ring.tail;
 }
@@ -147,6 +153,7 @@ void collectors_destroy(struct collectors *crew)
 			pthread_join(crew->members[i].thread, NULL);
 		vec_deinit(&crew->members[i].deferred);
 		vec_deinit(&crew->members[i].scratch);
+		walker_deinit(&crew->members[i].cache.walker);
 	}
 	pthread_cond_destroy(&crew->begun);
 	pthread_cond_destroy(&crew->ended);
@@ -182,4 +189,10 @@ void collectors_run(struct collectors *crew, struct feed *feeds, size_t count, u
 			vec_append(deferred, own->items, own->count);
 		vec_deinit(own);
 	}
+}
+
+void collectors_forget_stacks(struct collectors *crew)
+{
+	for (unsigned i = 0; i < crew->count; i++)
+		walker_forget(&crew->members[i].cache.walker);
 }

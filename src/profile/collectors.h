@@ -18,7 +18,12 @@ struct feed {
 	bool idle; /* the latest sample was the idle task's */
 };
 
-typedef VEC(struct sample) sample_vec;
+struct kept_sample {
+	struct sample sample;
+	void *memory; /* of its stack, to be freed */
+};
+
+typedef VEC(struct kept_sample) sample_vec;
 
 struct collectors;
 
@@ -34,3 +39,5 @@ unsigned collectors_count_for(size_t cpus);
  */
 void collectors_run(struct collectors *crew, struct feed *feeds, size_t count, uint64_t until,
 		    sample_vec *deferred);
+/* To be called when the table has been emptied. */
+void collectors_forget_stacks(struct collectors *crew);

@@ -2,8 +2,8 @@
 
 #include "source/probe.h"
 
-/* Each takes a descriptor for every event, and pays for them at every context switch. */
-#define MOST_THREADS 1000
+/* Each is read at every refresh. */
+#define MOST_DESCRIPTORS 8000
 #define SHORTEST_STEP (400 * MILLISECOND)
 #define SOFTWARE_GROUP (UINT32_MAX - 1)
 
@@ -69,10 +69,6 @@ static void make_plan(struct gauge *gauge)
 	}
 	if (aim->deep || aim->with_cpus)
 		add(gauge, &prober, "cpus");
-	/* A group is read in one call, which interrupts its CPU once. */
-	vec_foreach(event, &gauge->plan.events)
-		if (event->attr.type == PERF_TYPE_SOFTWARE)
-			event->group = SOFTWARE_GROUP;
 }
 
 static struct error *try_to_open(struct gauge *gauge)
@@ -84,9 +80,18 @@ static struct error *try_to_open(struct gauge *gauge)
 	gauge->renewal = monitor_renewal(gauge->monitor);
 	if (error)
 		return error;
-	if (gauge->scope.threads.count > MOST_THREADS)
-		return error_create("it has more than %d threads; zoom into a process or a thread",
-				    MOST_THREADS);
+
+	size_t threads = gauge->scope.threads.count;
+	size_t clocks = pmus_core()->count > 1 ? gauge->machine->cpus.count : 0;
+
+	if (threads * (gauge->plan.events.count * MAX(gauge->scope.cpus.count, 1) + clocks) >
+	    MOST_DESCRIPTORS)
+		return error_create("%zu threads are too many; zoom into a process or a thread",
+				    threads);
+	/* On a CPU, a group is read in one call, which interrupts it once. */
+	vec_foreach(event, &gauge->plan.events)
+		if (event->attr.type == PERF_TYPE_SOFTWARE)
+			event->group = threads ? 0 : SOFTWARE_GROUP;
 	return counters_init(&gauge->counters, gauge->machine, gauge->plan.events.items,
 			     gauge->plan.events.count, &gauge->scope);
 }
@@ -182,13 +187,14 @@ void gauge_sum(struct gauge *gauge, uint64_t window)
 	       last->duration - (first[0].duration + first[1].duration) / 2 > window)
 		first++;
 	reading->duration = gauge->problem ? 0 : last->duration - first->duration;
-	reading->by_ticks = !gauge->scope.threads.count && !gauge->scope.cgroups.count;
 	for (size_t i = 0; i < gauge->plan.events.count; i++) {
 		reading->counts[i] = count_since(last->counts[i], first->counts[i]);
 		reading->values[i] = NAN;
 	}
-	if (reading->duration)
-		reading_settle(reading, &gauge->plan, gauge->counters.problems);
+	if (!reading->duration)
+		return;
+	reading_note_source(reading, &gauge->counters);
+	reading_settle(reading, &gauge->plan, gauge->counters.problems);
 }
 
 double gauge_value(const struct gauge *gauge, const char *metric)

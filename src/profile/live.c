@@ -80,6 +80,7 @@ static void close_samplers(live_sampler_vec *samplers)
 void live_deinit(struct live *live)
 {
 	collectors_destroy(live->collectors);
+	walker_deinit(&live->cache.walker);
 	close_samplers(&live->samplers);
 	vec_deinit(&live->feeds);
 	vec_deinit(&live->cpus);
@@ -238,13 +239,28 @@ static struct error *open_next(struct live *live, const struct sampling *samplin
 				    : wait_on_rings(live, &made->sampler.stream, WAKE_SAMPLES);
 }
 
+/*
+ * A precise sample's address is from before the interrupt that copies the stack. And newer Intel
+ * cores have the highest precision on one counter only.
+ */
+static void choose_precisions(sampling_vec *wanted)
+{
+	unsigned best = 3;
+
+	vec_foreach(sampling, wanted)
+		if (sampling->event.best_precision)
+			sampling->event.attr.precise_ip =
+				sampling->stacks.mode == STACKS_DWARF ? 0 : TAKE_OR(best, 2) & 3;
+}
+
 /* Samplers are pinned if they all fit, so that no counting can take their counters from them. */
-struct error *live_open(struct live *live, const sampling_vec *wanted, live_sampler_vec *opened)
+struct error *live_open(struct live *live, sampling_vec *wanted, live_sampler_vec *opened)
 {
 	size_t known = live->profile->events.count, total = known;
 	struct error *error = NULL;
 	event_vec events = { 0 };
 
+	choose_precisions(wanted);
 	vec_foreach(sampling, wanted) {
 		vec_push(&events, sampling->event);
 		total += profile_event_index(live->profile, &sampling->event) == known;
@@ -306,7 +322,8 @@ void live_install(struct live *live, live_sampler_vec *opened)
 		(*entry)->index = profile_event_index(profile, &sampler->event);
 		profile_set_event(profile, (*entry)->index,
 				  &(struct profile_event){ sampler->event, sampler->rate,
-							   sampler->rate_lowered, true });
+							   sampler->rate_lowered, true,
+							   sampler->stacks });
 	}
 	profile_unlock(profile);
 	close_samplers(&live->samplers);
@@ -322,7 +339,8 @@ static struct count take_turns(const struct live *live, struct live_sampler *sam
 	const struct event *event = &sampler->sampler.event;
 	struct count always = count_make(0, totals->duration, totals->duration);
 
-	if ((!event_needs_counter(event) && !event->group) || (sampler->pinned && totals->period))
+	if ((!event_needs_counter(event) && !event->group) ||
+	    (sampler->pinned && totals->period && live->samplers.count == 1))
 		return always;
 
 	struct stream_reading now = stream_read(stream, NULL);
@@ -338,8 +356,12 @@ static struct count take_turns(const struct live *live, struct live_sampler *sam
 	sampler->running = now.running;
 	if (now.stuck)
 		stream_enable(stream, true);
-	if (sampler->pinned || now.stuck)
-		return now.stuck ? count_make(0, totals->duration, 0) : always;
+	/* The CPUs on which it is stuck have stopped their clocks. */
+	if (now.stuck)
+		return count_make(0, MAX(totals->duration * stream->rings.count, running),
+				  totals->period ? running : 0);
+	if (sampler->pinned)
+		return always;
 	/* A member's clock stands still with that of a leader that is stuck. */
 	if (!enabled && stream->config.leader && stream_read(stream->config.leader, NULL).stuck)
 		return count_make(0, totals->duration, 0);
@@ -369,17 +391,37 @@ void live_disable(struct live *live)
 		stream_enable(&(*sampler)->sampler.stream, false);
 }
 
+static void count_deferred(struct live *live, const struct sample *sample)
+{
+	const struct walker *walker = &live->cache.walker;
+	const struct task *task = tracker_learn(&live->tracker, sample);
+
+	/* Each walk gets as far as the next address that is new to us. */
+	for (uint64_t learned = 0;
+	     sample->stack.chain && task->watched &&
+	     !walker_walk(&live->cache.walker, &live->locator, task, sample, false) &&
+	     walker->wanted != learned;)
+		tracker_learn_frame(&live->tracker, task, sample, learned = walker->wanted);
+	locate_sample(&live->locator, &live->cache, sample, true);
+	locate_flush(&live->locator, &live->cache);
+}
+
 void live_collect(struct live *live, uint64_t until)
 {
 	sample_vec deferred = { 0 };
 
 	collectors_run(live->collectors, live->feeds.items, live->feeds.count, until, &deferred);
-	vec_foreach(sample, &deferred) {
-		tracker_learn(&live->tracker, sample);
-		locate_sample(&live->locator, &live->cache, sample, true);
-		locate_flush(&live->locator, &live->cache);
+	vec_foreach(kept, &deferred) {
+		count_deferred(live, &kept->sample);
+		free(kept->memory);
 	}
 	vec_deinit(&deferred);
+}
+
+void live_forget_stacks(struct live *live)
+{
+	collectors_forget_stacks(live->collectors);
+	walker_forget(&live->cache.walker);
 }
 
 static void take_totals(struct live *live, struct live_sampler *sampler, struct totals *totals)
@@ -454,6 +496,7 @@ void live_make_slices(struct live *live, uint64_t start, uint64_t end, slice_vec
 		struct slice *slice = slice_create((*sampler)->index, start, end);
 
 		slice->totals.duration = end - start;
+		slice->lacks = (*sampler)->sampler.stacks.mode ? 0 : DETAIL_STACK;
 		take_totals(live, *sampler, &slice->totals);
 		vec_push(slices, slice);
 	}

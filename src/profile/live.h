@@ -60,7 +60,7 @@ void live_deinit(struct live *live);
 
 /* Opens all the events, or none. They are sure to run only after live_install() and live_enable().
  */
-struct error *live_open(struct live *live, const sampling_vec *wanted, live_sampler_vec *opened);
+struct error *live_open(struct live *live, sampling_vec *wanted, live_sampler_vec *opened);
 /* Puts them in place of the present ones. Takes the profile's lock. The table must be empty. */
 void live_install(struct live *live, live_sampler_vec *opened);
 /* Returns the time from which samples count. */
@@ -70,6 +70,8 @@ void live_disable(struct live *live);
 /* Applies the changes so far, and returns the time up to which samples can now be counted. */
 uint64_t live_catch_up(struct live *live);
 void live_collect(struct live *live, uint64_t until);
+/* To be called when the table has been emptied. */
+void live_forget_stacks(struct live *live);
 /* Appends an empty slice for each sampler, with the totals since the last call. */
 void live_make_slices(struct live *live, uint64_t start, uint64_t end, slice_vec *slices);
 /* Looks for parts of the target that no record has told of. */

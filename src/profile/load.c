@@ -66,7 +66,7 @@ static void run(struct job *job)
 	case LOAD_LINES:
 		if (load->lines || !(load->error = lines_open(&load->place, &load->lines)))
 			lines_look_up(load->lines, load->addresses.items, load->addresses.count,
-				      false, &load->table);
+				      load->inlines, &load->table);
 		break;
 	}
 }

@@ -36,6 +36,7 @@ struct load {
 	struct jit_map *map;
 	VEC(struct saved_code) code;
 	VEC(uint64_t) addresses; /* of the waiting locations, to find lines for */
+	bool inlines;
 	struct lines *lines;
 
 	struct contents *contents;

@@ -12,6 +12,7 @@ void locator_init(struct locator *locator, struct profile *profile)
 		.guest = objects_nowhere(objects, "[guest]",
 					 "is a virtual machine's code; run symtop inside it"),
 		.recheck = NEVER / 2,
+		.architecture = architecture_of(HOST_MACHINE),
 		.in_namespace = proc_in_namespace(),
 	};
 }
@@ -103,7 +104,9 @@ bool locate_sample(const struct locator *locator, struct locate_cache *cache,
 	    !(locator->counts_idle && !sample->pid && sample->mode == PERF_RECORD_MISC_KERNEL))
 		return true;
 
-	struct table_key key = { locator->guest, sample->ip, task, sample->cpu, sample->event };
+	struct table_key key = {
+		locator->guest, sample->ip, task, NULL, sample->cpu, sample->event
+	};
 	struct range times = { task->since,
 			       MIN(task->checked_at + locator->recheck, task->image->doubt) };
 
@@ -115,6 +118,12 @@ bool locate_sample(const struct locator *locator, struct locate_cache *cache,
 	else if (sample->mode == PERF_RECORD_MISC_USER &&
 		 !locate_user(locator, sample, final, &key, &times))
 		return false;
+	if (sample->stack.chain) {
+		key.stack = walker_walk(&cache->walker, locator, task, sample, final);
+		if (key.stack)
+			table_add(&profile->table, &(struct table_entry){ key, 1, sample->period });
+		return key.stack;
+	}
 	remember(&profile->table, cache, sample, &key, times);
 	return true;
 }

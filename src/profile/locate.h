@@ -11,7 +11,8 @@ struct locator {
 	struct profile *profile;
 	struct object *unknown; /* for a user address that is in no known mapping */
 	struct object *guest;
-	uint64_t recheck; /* how long what /proc said of a task stays good */
+	uint64_t recheck;			 /* how long what /proc said of a task stays good */
+	const struct architecture *architecture; /* NULL if copied stacks cannot be walked */
 	bool in_namespace;
 	/* Cycles spent idle must be known to turn the others into time, even outside the target. */
 	bool counts_idle;
@@ -36,6 +37,7 @@ struct locate_cache {
 	uint64_t used; /* a bit for each of `recent` */
 	struct recent_sample recent[LOCATE_RECENT];
 	struct task *task;
+	struct walker walker;
 };
 
 void locator_init(struct locator *locator, struct profile *profile);

@@ -113,6 +113,7 @@ static void cut(struct monitor *monitor, uint64_t end)
 	    monitor->config.interactive)
 		profile_uncut(profile, slices.count);
 	vec_deinit(&slices);
+	live_forget_stacks(&monitor->live);
 	monitor->slice_start = end;
 	monitor->must_publish = true;
 
@@ -367,7 +368,7 @@ int monitor_bell(const struct monitor *monitor)
 	return monitor->reader_bell;
 }
 
-static struct error *change_events(struct monitor *monitor, const sampling_vec *wanted)
+static struct error *change_events(struct monitor *monitor, sampling_vec *wanted)
 {
 	live_sampler_vec opened = { 0 };
 
@@ -382,7 +383,7 @@ static struct error *change_events(struct monitor *monitor, const sampling_vec *
 	return NULL;
 }
 
-struct error *monitor_sample(struct monitor *monitor, const sampling_vec *wanted)
+struct error *monitor_sample(struct monitor *monitor, sampling_vec *wanted)
 {
 	take_control(monitor);
 
@@ -462,6 +463,15 @@ void monitor_watch_processes(struct monitor *monitor, bool closely)
 {
 	take_control(monitor);
 	set_recheck(monitor, closely);
+	return_control(monitor);
+}
+
+void monitor_want_inlines(struct monitor *monitor)
+{
+	take_control(monitor);
+	profile_lock(&monitor->profile);
+	naming_want_inlines(&monitor->profile.naming);
+	profile_unlock(&monitor->profile);
 	return_control(monitor);
 }
 

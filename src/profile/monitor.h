@@ -16,7 +16,7 @@ struct monitor_config {
 	const struct machine *machine;
 	struct target *target;
 	const int_vec *cpus; /* none: all that are online */
-	const sampling_vec *events;
+	sampling_vec *events;
 	size_t pages;
 	uint64_t delay;	   /* between refreshes */
 	uint64_t duration; /* 0 for no end */
@@ -45,7 +45,7 @@ const struct monitor_status *monitor_status(const struct monitor *monitor);
 int monitor_bell(const struct monitor *monitor);
 
 /* Samples these in place of the present events. */
-struct error *monitor_sample(struct monitor *monitor, const sampling_vec *wanted);
+struct error *monitor_sample(struct monitor *monitor, sampling_vec *wanted);
 /* Whether other events may be counted without taking a counter from the samples. */
 bool monitor_spares_counters(const struct monitor *monitor);
 /* See scope_init(). */
@@ -59,5 +59,6 @@ void monitor_pause(struct monitor *monitor, bool paused);
 void monitor_finish(struct monitor *monitor);
 /* Whether command lines are read again every second, and not only now and then. */
 void monitor_watch_processes(struct monitor *monitor, bool closely);
+void monitor_want_inlines(struct monitor *monitor);
 /* See naming_download(). Any serial that is not a user object's means the kernel. */
 struct error *monitor_download(struct monitor *monitor, uint64_t object_serial);

@@ -99,9 +99,14 @@ static struct function *find_in_file(struct object *object, uint64_t offset)
 		return only_address(object, address, offset);
 
 	AUTO_FREE char *name = contents_symbol_name(contents, symbol);
+	struct function *function = function_get(object, name, symbol->start, symbol->size,
+						 offset - (address - symbol->start));
 
-	return function_get(object, name, symbol->start, symbol->size,
-			    offset - (address - symbol->start));
+	if (function->references == 1) {
+		function->starts_thread = contents_starts_thread(contents, symbol);
+		function->in_program = contents->is_program;
+	}
+	return function;
 }
 
 static struct object *kernel_part(struct naming *naming, const char *name)
@@ -364,6 +369,18 @@ static void take_code(struct object *object, struct load *load)
 	}
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): lines.c limits the depth */
+static struct function *get_call(const struct line_table *table, uint32_t call,
+				 struct function *host)
+{
+	if (call == NO_INLINE) {
+		host->references++;
+		return host;
+	}
+	return function_get_inlined(get_call(table, table->calls.items[call].parent, host),
+				    table->calls.items[call].name);
+}
+
 static void take_lines(struct naming *naming, struct object *object, struct load *load)
 {
 	object->naming.lines = TAKE(load->lines);
@@ -379,8 +396,17 @@ static void take_lines(struct naming *naming, struct object *object, struct load
 			location_set_line(object->naming.waiting.items[i], text_clean(line));
 	}
 	for (size_t i = 0; i < load->waiting; i++) {
-		name_location(naming, object->naming.waiting.items[i], NULL);
-		location_drop(object->naming.waiting.items[i]);
+		struct location *location = object->naming.waiting.items[i];
+		bool was_named = location->function;
+
+		name_location(naming, location, NULL);
+		if (load->inlines && !load->error && load->table.call_of[i] != NO_INLINE) {
+			function_drop(TAKE_OR(location->inlined,
+					      get_call(&load->table, load->table.call_of[i],
+						       location->function)));
+			naming->renames += was_named;
+		}
+		location_drop(location);
 	}
 	vec_remove(&object->naming.waiting, 0, load->waiting);
 }
@@ -442,16 +468,41 @@ void naming_note_leaving(struct object *object, void *naming)
 		load->job.destroy(&load->job);
 }
 
+static int compare_offsets(const void *left, const void *right)
+{
+	return COMPARE((*(struct location *const *)left)->offset,
+		       (*(struct location *const *)right)->offset);
+}
+
+void naming_want_inlines(struct naming *naming)
+{
+	if (TAKE_OR(naming->config.inlines, true))
+		return;
+	for (size_t i = 0; i < naming->objects->all.count; i++) {
+		struct object *object = objects_at(naming->objects, i);
+
+		hash_foreach(struct location, location, &object->locations) {
+			if (object->kind != OBJECT_FILE || !location->function)
+				continue;
+			location->references++;
+			vec_push(&object->naming.waiting, location);
+			enqueue(naming, object);
+		}
+	}
+}
+
 /* Returns whether the waiting locations have to go on waiting, for their lines. */
 static bool wait_for_lines(struct naming *naming, struct object *object)
 {
-	if (!naming->config.lines || object->naming.lacks_lines)
+	if (!(naming->config.lines || naming->config.inlines) || object->naming.lacks_lines)
 		return false;
 	if (object->naming.busy || !object->naming.waiting.count)
 		return true;
 
 	struct load *load = load_create(LOAD_LINES, object);
 
+	vec_sort(&object->naming.waiting, compare_offsets);
+	load->inlines = naming->config.inlines;
 	load->lines = TAKE(object->naming.lines);
 	vec_foreach(location, &object->naming.waiting) {
 		uint64_t address = (*location)->offset;

@@ -14,6 +14,7 @@ struct naming_config {
 	const char *vmlinux; /* may be NULL */
 	bool debuginfod;     /* is asked about every stripped file that is sampled */
 	bool lines;	     /* locations get source lines as well */
+	bool inlines;	     /* and the calls that were inlined there */
 };
 
 struct naming {
@@ -52,6 +53,8 @@ void naming_note_leaving(struct object *object, void *naming);
  */
 size_t naming_step(struct naming *naming, bool look_again);
 
+/* Needs the lock. Turns `inlines` on, also for the locations so far. */
+void naming_want_inlines(struct naming *naming);
 /* Needs the lock. Looks for the object's debug file again, and asks debuginfod for it. */
 struct error *naming_download(struct naming *naming, struct object *object);
 /* Needs the lock. Cuts the owner off a kernel symbol, and gives the object of that name. */

@@ -8,6 +8,8 @@ struct cut {
 	struct profile *profile;
 	struct slice *by_event[EVENT_LIMIT];
 	bool any;
+	const struct walked *previous;
+	VEC(struct stack *) previous_stacks; /* its callers, from the root */
 };
 
 void profile_init(struct profile *profile, const struct profile_config *config, int bell)
@@ -26,6 +28,7 @@ void profile_deinit(struct profile *profile)
 	vec_deinit(&profile->events);
 	history_deinit(&profile->history, &profile->tasks);
 	naming_deinit(&profile->naming);
+	hash_deinit(&profile->stacks.all);
 	table_deinit(&profile->table);
 	tasks_deinit(&profile->tasks);
 	pthread_mutex_destroy(&profile->lock);
@@ -62,12 +65,49 @@ void profile_set_event(struct profile *profile, unsigned index, const struct pro
 	vec_splice(&profile->events, index, index < profile->events.count, event, 1);
 }
 
+static bool is_same_frame(const struct walked *a, const struct walked *b, size_t depth)
+{
+	const struct walked_frame *x = &a->frames[a->count - 1 - depth],
+				  *y = &b->frames[b->count - 1 - depth];
+
+	return x->object == y->object && x->offset == y->offset;
+}
+
+/* A stack mostly begins as the one before did, and that much needs no look-up. */
+static struct stack *intern(struct cut *cut, struct walked *walked, uint64_t now)
+{
+	const struct walked *previous = cut->previous;
+	size_t depth = 0;
+
+	if (!walked || walked->interned)
+		return walked ? stack_hold(walked->interned) : NULL;
+	while (previous && previous->cut == walked->cut &&
+	       depth < MIN(previous->count, walked->count) &&
+	       is_same_frame(previous, walked, depth))
+		depth++;
+
+	struct stack *stack = depth ? stack_hold(cut->previous_stacks.items[depth - 1])
+				    : stacks_root(&cut->profile->stacks, walked->cut);
+
+	for (cut->previous_stacks.count = depth; depth < walked->count; depth++) {
+		const struct walked_frame *frame = &walked->frames[walked->count - 1 - depth];
+
+		stack = stack_extend(stack, location_get(frame->object, frame->offset));
+		naming_note_sampled(&cut->profile->naming, stack->location, now);
+		vec_push(&cut->previous_stacks, stack);
+	}
+	cut->previous = walked;
+	walked->interned = stack;
+	return stack_hold(stack);
+}
+
 static void add_entry(const struct table_entry *counted, void *context)
 {
 	struct cut *cut = context;
 	struct slice *slice = cut->by_event[counted->key.event];
 	struct entry entry = {
 		.location = location_get(counted->key.object, counted->key.offset),
+		.stack = intern(cut, counted->key.stack, slice->end),
 		.task = task_hold(counted->key.task),
 		.period = counted->period,
 		.samples = counted->samples & ((UINT64_C(1) << 48) - 1),
@@ -88,6 +128,7 @@ bool profile_cut(struct profile *profile, const slice_vec *slices)
 	vec_foreach(slice, slices)
 		cut.by_event[(*slice)->event] = *slice;
 	table_drain(&profile->table, add_entry, &cut);
+	vec_deinit(&cut.previous_stacks);
 	vec_foreach(slice, slices) {
 		slice_seal(*slice);
 		vec_push(&profile->unpublished, *slice);

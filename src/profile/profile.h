@@ -15,6 +15,7 @@
 #include "profile/history.h"
 #include "profile/naming.h"
 #include "profile/table.h"
+#include "profile/walker.h"
 #include "source/sampler.h"
 
 #define EVENT_LIMIT 256
@@ -25,6 +26,7 @@ struct profile_event {
 	struct rate rate;
 	bool rate_lowered;
 	bool active;
+	struct stack_setting stacks;
 };
 
 struct profile_config {
@@ -36,6 +38,7 @@ struct profile {
 	/* The model thread's. */
 	struct tasks tasks;
 	struct table table;
+	struct stacks stacks;
 	slice_vec unpublished;
 	bool look_again;
 	uint64_t next_emptying;

@@ -18,6 +18,12 @@ void reading_deinit(struct reading *reading)
 	REPLACE(reading->values, NULL);
 }
 
+void reading_note_source(struct reading *reading, const struct counters *counters)
+{
+	reading->by_ticks = !counters->scope->threads.count && !counters->scope->cgroups.count;
+	reading->user_only = !counters->machine->kernel;
+}
+
 void reading_settle(struct reading *reading, const struct plan *plan, struct error *const *problems)
 {
 	for (size_t i = 0; i < plan->events.count; i++) {
@@ -34,13 +40,20 @@ void reading_settle(struct reading *reading, const struct plan *plan, struct err
 double reading_metric(const struct reading *reading, const struct plan *plan,
 		      const struct planned_metric *planned)
 {
-	for (size_t i = 0; reading->by_ticks && i < plan->events.count; i++) {
+	size_t subject = planned_subject(planned);
+	const struct perf_event_attr *modes = &plan->events.items[subject].attr;
+
+	for (size_t i = 0; i < plan->events.count; i++) {
 		const struct event *event = &plan->events.items[i];
 
-		if (event_is_tool(event) && event->attr.config == TOOL_BUSY &&
-		    planned_uses(planned, i) && planned_subject(planned) != i &&
-		    reading->values[i] < MAX((double)LEAST_BUSY_TICKS,
-					     LEAST_BUSY_SHARE * (double)reading->duration))
+		if (!event_is_tool(event) || event->attr.config != TOOL_BUSY || i == subject ||
+		    !planned_uses(planned, i))
+			continue;
+		/* It is the time in all modes. */
+		if (reading->user_only || modes->exclude_user || modes->exclude_kernel ||
+		    (reading->by_ticks &&
+		     reading->values[i] < MAX((double)LEAST_BUSY_TICKS,
+					      LEAST_BUSY_SHARE * (double)reading->duration)))
 			return NAN;
 	}
 	return planned_value(planned, reading->values);

@@ -9,11 +9,13 @@ struct reading {
 	struct count *counts; /* one for each event */
 	double *values;	      /* likewise, in its unit; NAN where it was not counted */
 	bool by_ticks;	      /* busy_time is from the kernel's timer tick */
+	bool user_only;	      /* but for busy_time, the kernel is left out */
 };
 
 void reading_init(struct reading *reading, const struct plan *plan);
 void reading_deinit(struct reading *reading);
 
+void reading_note_source(struct reading *reading, const struct counters *counters);
 /* Makes the values from the counts. `problems` says, for each event, if it was not opened. */
 void reading_settle(struct reading *reading, const struct plan *plan,
 		    struct error *const *problems);

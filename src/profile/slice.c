@@ -2,6 +2,7 @@
 
 /* With the allocator's overhead and a share of the hash tables. */
 #define LOCATION_BYTES 80
+#define STACK_BYTES (sizeof(struct stack) + 48)
 #define TASK_BYTES (sizeof(struct task) + sizeof(struct process) + 96)
 
 struct slice *slice_create(unsigned event, uint64_t start, uint64_t end)
@@ -14,8 +15,10 @@ struct slice *slice_create(unsigned event, uint64_t start, uint64_t end)
 
 void slice_seal(struct slice *slice)
 {
+	static unsigned stamp;
 	struct hash ended = { 0 };
 
+	stamp = (stamp + 1) % INT32_MAX;
 	vec_shrink(&slice->entries);
 	slice->bytes = sizeof(*slice);
 	/* A location is charged in part to each entry, and a task only once history alone keeps it.
@@ -24,6 +27,11 @@ void slice_seal(struct slice *slice)
 		const struct task *task = entry->task;
 
 		slice->bytes += sizeof(*entry) + LOCATION_BYTES / entry->location->references;
+		for (struct stack *stack = entry->stack;
+		     stack && stack->location && stack->stamp != stamp; stack = stack->caller) {
+			stack->stamp = stamp & INT32_MAX;
+			slice->bytes += STACK_BYTES + LOCATION_BYTES / stack->location->references;
+		}
 		if (task->process->facts.exited || task->overtaken || task->ended != NEVER)
 			hash_add(&ended, (uintptr_t)task);
 	}
@@ -31,12 +39,17 @@ void slice_seal(struct slice *slice)
 	hash_deinit(&ended);
 }
 
+static void drop_entry(const struct entry *entry, struct tasks *tasks)
+{
+	location_drop(entry->location);
+	stack_drop(entry->stack);
+	tasks_drop(tasks, entry->task);
+}
+
 void slice_destroy(struct slice *slice, struct tasks *tasks)
 {
-	vec_foreach(entry, &slice->entries) {
-		location_drop(entry->location);
-		tasks_drop(tasks, entry->task);
-	}
+	vec_foreach(entry, &slice->entries)
+		drop_entry(entry, tasks);
 	vec_deinit(&slice->entries);
 	free(slice);
 }
@@ -56,6 +69,7 @@ static struct entry coarsen(struct entry entry, unsigned lacks, struct tasks *ta
 {
 	const struct process *process = entry.task->process;
 
+	entry.stack = lacks & DETAIL_STACK ? NULL : stack_hold(entry.stack);
 	if (lacks & DETAIL_CPU)
 		entry.cpu = CPU_FOLDED;
 	if (process->pid == FOLDED_ID)
@@ -73,20 +87,31 @@ static struct entry coarsen(struct entry entry, unsigned lacks, struct tasks *ta
 }
 
 /* JIT code gets a new location in every slice, so like ones are known by their function. */
-static uint64_t key_of(const struct entry *entry)
+static uint64_t add_to_key(uint64_t key, const struct location *location, bool by_offset)
 {
-	const struct location *location = entry->location;
-	uint64_t key = hash_mix(hash_mix(0, (uintptr_t)entry->task), entry->cpu);
+	const struct function *function = location->function;
 
-	if (!location->function || !location->function->name)
+	if (!function || (!function->name && (by_offset || !function->size)))
 		return hash_mix(key, (uintptr_t)location);
-	return hash_mix(hash_mix(key, location->function->key), location->offset);
+	return hash_mix(hash_mix(key, function->key), by_offset ? location->offset : 0);
+}
+
+/* Without instructions, one stack stands for all that are through the same functions. */
+static uint64_t key_of(const struct entry *entry, unsigned lacks)
+{
+	uint64_t key = add_to_key(hash_mix(hash_mix(0, (uintptr_t)entry->task), entry->cpu),
+				  entry->location, true);
+	const struct stack *stack = entry->stack;
+
+	for (; stack && stack->location; stack = stack->caller)
+		key = add_to_key(key, stack->location, !(lacks & DETAIL_INSTRUCTION));
+	return key + (stack && stack->cut);
 }
 
 static void add_entry(struct slice *slice, struct hash *index, struct entry entry,
 		      struct tasks *tasks)
 {
-	uint64_t key = key_of(&entry);
+	uint64_t key = key_of(&entry, slice->lacks);
 	size_t at = hash_get_index(index, key);
 
 	if (at >= slice->entries.count) {
@@ -96,8 +121,7 @@ static void add_entry(struct slice *slice, struct hash *index, struct entry entr
 	}
 	slice->entries.items[at].samples += entry.samples;
 	slice->entries.items[at].period += entry.period;
-	location_drop(entry.location);
-	tasks_drop(tasks, entry.task);
+	drop_entry(&entry, tasks);
 }
 
 struct slice *slice_merge(struct slice *const *slices, size_t count, unsigned lacks,

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "profile/stack.h"
 #include "source/count.h"
 #include "task/tasks.h"
 
@@ -14,13 +15,15 @@ enum detail {
 	DETAIL_THREAD = 1 << 1,
 	DETAIL_DEAD_PROCESS = 1 << 2, /* exited processes are folded into their command */
 	DETAIL_INSTRUCTION = 1 << 3,
-	DETAIL_ALL = (1 << 4) - 1,
+	DETAIL_STACK = 1 << 4, /* also where none was collected */
+	DETAIL_ALL = (1 << 5) - 1,
 };
 
 #define CPU_FOLDED 0xffff
 
 struct entry {
 	struct location *location;
+	struct stack *stack; /* of its callers, or NULL */
 	struct task *task;
 	uint64_t period;
 	uint64_t samples : 48, cpu : 16;

@@ -128,8 +128,7 @@ void stats_prepare(struct stats *stats, const struct counters *counters)
 	vec_foreach(number, stats->split == SPLIT_THREAD ? &scope->threads : cpus)
 		add_site(stats, *number, &by_label);
 	vec_foreach(part, &stats->parts)
-		part->run.by_ticks = part->mean.by_ticks =
-			!scope->threads.count && !scope->cgroups.count;
+		reading_note_source(&part->mean, counters);
 	hash_deinit(&by_label);
 }
 
@@ -179,7 +178,10 @@ static void add_part_run(struct stats *stats, struct stat_part *part, const stru
 	reading_settle(&part->run, &stats->plan, stats->problems);
 	part->mean.duration = (uint64_t)(stats->elapsed.mean * (double)SECOND);
 	for (size_t i = 0; i < events; i++) {
-		average_add(&part->averages[i], part->covers[i] ? part->run.values[i] : NAN);
+		/* A kind of core that is not among these CPUs has counted nothing. */
+		bool known = part->covers[i] || event_needs_counter(&stats->plan.events.items[i]);
+
+		average_add(&part->averages[i], known ? part->run.values[i] : NAN);
 		count_add(&part->mean.counts[i], TAKE_OR(part->run.counts[i], (struct count){ 0 }));
 		part->mean.values[i] = part->averages[i].count ? part->averages[i].mean : NAN;
 	}

@@ -14,6 +14,7 @@ struct table_key {
 	struct object *object;
 	uint64_t offset;
 	struct task *task;
+	struct walked *stack; /* or NULL */
 	uint32_t cpu, event;
 };
 

@@ -1,76 +1,10 @@
-#include "profile/tally.h"
+#include "profile/tally_stacks.h"
 
 #include "base/text.h"
 
 /* Beyond this they are mostly of processes that have gone, and are forgotten. */
 #define MOST_VERDICTS 200000
-
-static unsigned with_implied(unsigned fields)
-{
-	if (fields & FIELD(OFFSET))
-		fields |= FIELD(SYMBOL);
-	if (fields & (FIELD(SYMBOL) | FIELD(LINE)))
-		fields |= FIELD(OBJECT);
-	return fields & FIELD(THREAD) ? fields | FIELD(PROCESS) : fields;
-}
-
-unsigned fields_details(unsigned fields)
-{
-	fields = with_implied(fields);
-	return (fields & FIELD(CPU) ? DETAIL_CPU : 0u) |
-	       (fields & FIELD(THREAD) ? DETAIL_THREAD : 0u) |
-	       (fields & FIELD(PROCESS) ? DETAIL_DEAD_PROCESS : 0u) |
-	       (fields & (FIELD(OFFSET) | FIELD(LINE)) ? DETAIL_INSTRUCTION : 0u);
-}
-
-#define for_each_field(field, fields)                                                              \
-	for (unsigned left_ = (fields), field;                                                     \
-	     left_ && (field = (unsigned)__builtin_ctz(left_), true); left_ &= left_ - 1)
-
-void identity_merge(struct identity *identity, const struct identity *other, unsigned fields)
-{
-	fields = with_implied(fields) & other->fields;
-	identity->fields |= fields;
-	for_each_field(field, fields)
-		identity->values[field] = other->values[field];
-}
-
-static struct object *object_of(const struct entry *entry)
-{
-	const struct location *location = entry->location;
-
-	return location->function ? location->function->object : location->object;
-}
-
-static uint64_t value_of(const struct entry *entry, unsigned field)
-{
-	const struct location *location = entry->location;
-	const struct task *task = entry->task;
-	uint64_t words[2];
-
-	switch (field) {
-	case FIELD_COMM:
-		memcpy(words, task->name, sizeof(words));
-		return hash_mix(hash_mix(0, words[0]), words[1]);
-	case FIELD_PROCESS:
-		return task->process->serial;
-	case FIELD_THREAD:
-		return (uint64_t)task->tid;
-	case FIELD_CPU:
-		return entry->cpu;
-	case FIELD_CGROUP:
-		return task->cgroup ? task->cgroup->id : 0;
-	case FIELD_OBJECT:
-		return object_of(entry)->serial;
-	case FIELD_LINE:
-		return location->line ? hash_mix(0, (uintptr_t)location->line)
-				      : value_of(entry, FIELD_SYMBOL);
-	case FIELD_SYMBOL:
-		return location->function ? location->function->key : 0;
-	default:
-		return hash_mix(location->object->serial, hash_mix(0, location->offset));
-	}
-}
+#define FEW_NODES 1000
 
 /* An interrupt that comes on an idle CPU is work, although the idle task is charged with it. */
 static bool is_idle(const struct entry *entry)
@@ -81,14 +15,29 @@ static bool is_idle(const struct entry *entry)
 	       (!function || function->idle);
 }
 
+static bool has_values(const struct entry *entry, const struct identity *identity)
+{
+	for_each_field(field, identity->fields)
+		if (entry_value(entry, field) != identity->values[field])
+			return false;
+	return true;
+}
+
 static bool is_in_zoom(const struct query *query, const struct entry *entry)
 {
 	if (entry->location->object->in_kernel ? query->hide_kernel : query->hide_user)
 		return false;
-	for_each_field(field, query->zoom.fields)
-		if (value_of(entry, field) != query->zoom.values[field])
-			return false;
-	return true;
+	if (!has_values(entry, &query->zoom))
+		return false;
+
+	struct entry moved = *entry;
+
+	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames)) {
+		moved.location = frames.location;
+		if (has_values(&moved, &query->through))
+			return true;
+	}
+	return false;
 }
 
 static bool allows_comm(const string_vec *names, const char *comm)
@@ -125,52 +74,14 @@ static bool allows_function(struct tally *tally, const string_vec *names, struct
 	return verdict;
 }
 
-static uint64_t key_of(const struct entry *entry, unsigned fields)
-{
-	uint64_t key = 0;
-
-	/* A function's key already tells its object. */
-	if (fields & FIELD(SYMBOL) && entry->location->function)
-		fields &= ~FIELD(OBJECT);
-	for_each_field(field, fields)
-		key = hash_mix(key + field, value_of(entry, field));
-	return key;
-}
-
-static struct row make_row(const struct entry *entry, unsigned fields, uint64_t key)
-{
-	struct row row = {
-		.identity.fields = fields,
-		.key = key,
-		.object = fields & FIELD(OBJECT) ? object_of(entry) : NULL,
-		.function =
-			fields & FIELD(SYMBOL) || (fields & FIELD(LINE) && !entry->location->line)
-				? entry->location->function
-				: NULL,
-		.line = fields & FIELD(LINE) ? entry->location->line : NULL,
-		.process = fields & FIELD(PROCESS) ? entry->task->process : NULL,
-		.cgroup = fields & FIELD(CGROUP) ? entry->task->cgroup : NULL,
-		.tid = fields & FIELD(THREAD) ? entry->task->tid : 0,
-		.cpu = fields & FIELD(CPU) ? entry->cpu : 0u,
-		.sampled_object = fields & FIELD(OFFSET) ? entry->location->object : NULL,
-		.offset = fields & FIELD(OFFSET) ? entry->location->offset : 0,
-	};
-
-	if (fields & (FIELD(COMM) | FIELD(THREAD)))
-		memcpy(row.comm, entry->task->name, COMM_SIZE);
-	for_each_field(field, fields)
-		row.identity.values[field] = value_of(entry, field);
-	return row;
-}
-
 static bool passes(struct tally *tally, const struct row_filter *filter, const struct entry *entry)
 {
-	unsigned fields = with_implied(filter->fields);
-	uint64_t key = hash_mix(key_of(entry, fields), filter->version);
+	unsigned fields = fields_with_implied(filter->fields);
+	uint64_t key = hash_mix(entry_key(entry, fields), filter->version);
 	size_t verdict = hash_get_index(&tally->verdicts, key);
 
 	if (verdict == HASH_NO_INDEX) {
-		struct row row = make_row(entry, fields, key);
+		struct row row = entry_row(entry, fields, key);
 
 		verdict = filter->accepts(filter, &row);
 		hash_set_index(&tally->verdicts, key, verdict);
@@ -178,7 +89,7 @@ static bool passes(struct tally *tally, const struct row_filter *filter, const s
 	return verdict;
 }
 
-static bool is_allowed(struct tally *tally, const struct entry *entry)
+bool tally_allows(struct tally *tally, const struct entry *entry)
 {
 	const struct name_filter *names = tally->query.names;
 
@@ -186,27 +97,64 @@ static bool is_allowed(struct tally *tally, const struct entry *entry)
 		if (!passes(tally, filter, entry))
 			return false;
 	return !names || (allows_comm(&names->comms, entry->task->name) &&
-			  allows_object(&names->objects, object_of(entry)) &&
+			  allows_object(&names->objects, entry_object(entry)) &&
 			  allows_function(tally, &names->symbols, entry->location->function));
 }
 
-static void remove_row(struct tally *tally, size_t at)
+void tally_settle_row(struct tally *tally, struct row *row)
 {
-	uint64_t key = tally->rows.items[at].key;
+	size_t at = (size_t)(row - tally->rows.items);
 
-	hash_remove(&tally->index, key, hash_get(&tally->index, key));
-	tally->rows.items[at] = tally->rows.items[--tally->rows.count];
+	if (row->samples || row->total_samples)
+		return;
+	hash_remove(&tally->index, row->key, hash_get(&tally->index, row->key));
+	*row = tally->rows.items[--tally->rows.count];
 	if (at < tally->rows.count)
-		hash_set_index(&tally->index, tally->rows.items[at].key, at);
+		hash_set_index(&tally->index, row->key, at);
+}
+
+struct row *tally_get_row(struct tally *tally, const struct entry *entry)
+{
+	uint64_t key = entry_key(entry, tally->query.fields);
+	size_t at = hash_get_index(&tally->index, key);
+
+	if (at != HASH_NO_INDEX)
+		return &tally->rows.items[at];
+	hash_set_index(&tally->index, key, tally->rows.count);
+	vec_push(&tally->rows, entry_row(entry, tally->query.fields, key));
+	return &vec_last(&tally->rows);
+}
+
+bool query_needs_stacks(const struct query *query)
+{
+	unsigned fields = query->fields | query->zoom.fields;
+
+	for (const struct row_filter *filter = query->filters; filter; filter = filter->next)
+		fields |= filter->fields;
+	return query->children || query->graph.kind || query->through.fields || fields & FIELD(OWN);
+}
+
+static void count_stack(struct tally *tally, const struct entry *entry, uint64_t sign)
+{
+	const struct stack *stack = entry->stack;
+
+	tally->saw_loading |= stack->cut && stack->location && !stack->outermost->function;
+	tally->stacks += entry->samples * sign;
+	tally->whole_stacks += stack_is_whole(stack, entry->location) ? entry->samples * sign : 0;
+	if (tally->query.children)
+		tally_count_children(tally, entry, sign);
+	if (tally->query.graph.kind)
+		tally_count_graph(tally, entry, sign);
 }
 
 /* `sign` is 1, or UINT64_MAX to take the entry away again. */
 static void count_entry(struct tally *tally, const struct entry *entry, uint64_t sign)
 {
 	uint64_t samples = entry->samples * sign, period = entry->period * sign;
-	unsigned fields = tally->query.fields;
 
-	tally->saw_loading |= !entry->location->function;
+	if (!tally->saw_loading && sign == 1)
+		tally->saw_loading =
+			tally->needs_stacks ? entry_is_loading(entry) : !entry->location->function;
 	if (is_idle(entry)) {
 		tally->idle += samples;
 		tally->idle_period += period;
@@ -219,29 +167,21 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 
 	tally->period += in_zoom ? period : 0;
 	tally->kernel_period += in_zoom && entry->location->object->in_kernel ? period : 0;
-	if (!in_zoom || !is_allowed(tally, entry)) {
+	if (in_zoom && entry->stack)
+		count_stack(tally, entry, sign);
+	if (!in_zoom || !tally_allows(tally, entry)) {
 		tally->hidden += samples;
 		return;
 	}
 
-	uint64_t key = key_of(entry, fields);
-	size_t at = hash_get_index(&tally->index, key);
+	struct row *row = tally_get_row(tally, entry);
 
-	if (at == HASH_NO_INDEX) {
-		at = tally->rows.count;
-		hash_set_index(&tally->index, key, at);
-		vec_push(&tally->rows, make_row(entry, fields, key));
-	}
-
-	struct row *row = &tally->rows.items[at];
-
-	if (sign == 1 && fields & FIELD(THREAD))
+	if (sign == 1 && tally->query.fields & FIELD(THREAD))
 		memcpy(row->comm, entry->task->name, COMM_SIZE);
 	tally->samples += samples;
 	row->period += period;
 	row->samples += samples;
-	if (!row->samples)
-		remove_row(tally, at);
+	tally_settle_row(tally, row);
 }
 
 /* Counts the slices of `these` that are not among `those`. Both are in order of time. */
@@ -258,14 +198,21 @@ static void count_difference(struct tally *tally, const slice_vec *these, const 
 	}
 }
 
+static bool is_same(const struct identity *a, const struct identity *b)
+{
+	for_each_field(field, a->fields)
+		if (a->values[field] != b->values[field])
+			return false;
+	return a->fields == b->fields;
+}
+
 static bool groups_alike(const struct query *a, const struct query *b)
 {
-	for_each_field(field, a->zoom.fields)
-		if (a->zoom.values[field] != b->zoom.values[field])
-			return false;
-	return a->event == b->event && a->fields == b->fields && a->zoom.fields == b->zoom.fields &&
-	       a->hide_kernel == b->hide_kernel && a->hide_user == b->hide_user &&
-	       a->names == b->names;
+	return a->event == b->event && a->fields == b->fields && is_same(&a->zoom, &b->zoom) &&
+	       is_same(&a->through, &b->through) && a->hide_kernel == b->hide_kernel &&
+	       a->hide_user == b->hide_user && a->names == b->names && a->children == b->children &&
+	       a->graph.kind == b->graph.kind && a->graph.inlined == b->graph.inlined &&
+	       a->graph.function == b->graph.function && a->graph.kind != GRAPH_FOR_ROWS;
 }
 
 void tally_deinit(struct tally *tally, struct profile *profile)
@@ -274,6 +221,9 @@ void tally_deinit(struct tally *tally, struct profile *profile)
 	vec_deinit(&tally->rows);
 	hash_deinit(&tally->index);
 	hash_deinit(&tally->verdicts);
+	graph_deinit(&tally->graph);
+	vec_deinit(&tally->path);
+	vec_deinit(&tally->touched);
 	*tally = (struct tally){ 0 };
 }
 
@@ -281,25 +231,29 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 		  const struct query *wanted)
 {
 	struct query query = *wanted;
+	bool needs_stacks = query_needs_stacks(&query);
 	uint64_t filters_version = 0;
 	slice_vec window = { 0 };
 
-	query.fields = with_implied(query.fields);
+	query.fields = fields_with_implied(query.fields);
 	for (const struct row_filter *filter = query.filters; filter; filter = filter->next)
 		filters_version = hash_mix(filters_version, filter->version);
 	vec_foreach(slice, slices) {
 		uint64_t middle = (*slice)->start + ((*slice)->end - (*slice)->start) / 2;
 
-		if ((*slice)->event == query.event && middle >= query.from && middle < query.until)
+		if ((*slice)->event == query.event && middle >= query.from &&
+		    middle < query.until && !(needs_stacks && (*slice)->lacks & DETAIL_STACK))
 			history_hold(&window, *slice);
 	}
 	/* A slice can be taken away only if its entries still lead to the rows they went to. */
 	if (!groups_alike(&tally->query, &query) || tally->saw_loading ||
 	    tally->filters_version != filters_version || tally->verdicts.count > MOST_VERDICTS ||
+	    tally->graph.dead > tally->graph.nodes.count / 2 + FEW_NODES ||
 	    tally->renames != profile->naming.renames || !window.count || !tally->slices.count ||
 	    vec_last(&tally->slices)->end <= window.items[0]->start)
 		tally_deinit(tally, profile);
 	tally->query = query;
+	tally->needs_stacks = needs_stacks;
 	tally->is_clock = query.event < profile->events.count &&
 			  event_is_clock(&profile->events.items[query.event].event);
 	tally->filters_version = filters_version;
@@ -325,7 +279,10 @@ const struct row *tally_find(const struct tally *tally, uint64_t key)
 
 int row_compare(const struct row *a, const struct row *b)
 {
-	return a->period != b->period ? COMPARE(b->period, a->period) : COMPARE(a->key, b->key);
+	if (a->period != b->period)
+		return COMPARE(b->period, a->period);
+	return a->total_period != b->total_period ? COMPARE(b->total_period, a->total_period)
+						  : COMPARE(a->key, b->key);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -341,27 +298,40 @@ void tally_sort(const struct tally *tally, row_vec *rows)
 	vec_sort(rows, compare_rows);
 }
 
+void tally_visit(const struct tally *tally, void (*visit)(const struct entry *entry, void *context),
+		 void *context)
+{
+	vec_foreach(slice, &tally->slices)
+		vec_foreach(entry, &(*slice)->entries)
+			if (!is_idle(entry) && !entry->task->is_context &&
+			    is_in_zoom(&tally->query, entry))
+				visit(entry, context);
+}
+
+struct census {
+	struct tally *tally;
+	struct hash seen;
+};
+
+static void count_process(const struct entry *entry, void *context)
+{
+	struct census *census = context;
+	uint64_t key = entry_key(entry, census->tally->query.fields);
+	struct row *row = (struct row *)tally_find(census->tally, key);
+
+	if (row && tally_allows(census->tally, entry) &&
+	    hash_add(&census->seen, hash_mix(key, entry->task->process->serial)))
+		row->processes++;
+}
+
 void tally_count_processes(struct tally *tally)
 {
-	struct hash seen = { 0 };
+	struct census census = { .tally = tally };
 
 	vec_foreach(row, &tally->rows)
 		row->processes = 0;
-	vec_foreach(slice, &tally->slices) {
-		vec_foreach(entry, &(*slice)->entries) {
-			if (is_idle(entry) || entry->task->is_context ||
-			    !is_in_zoom(&tally->query, entry) || !is_allowed(tally, entry))
-				continue;
-
-			uint64_t key = key_of(entry, tally->query.fields);
-			size_t at = hash_get_index(&tally->index, key);
-
-			if (at != HASH_NO_INDEX &&
-			    hash_add(&seen, hash_mix(key, entry->task->process->serial)))
-				tally->rows.items[at].processes++;
-		}
-	}
-	hash_deinit(&seen);
+	tally_visit(tally, count_process, &census);
+	hash_deinit(&census.seen);
 }
 
 static double ratio(uint64_t part, uint64_t whole)
@@ -372,6 +342,11 @@ static double ratio(uint64_t part, uint64_t whole)
 double tally_share(const struct tally *tally, uint64_t period)
 {
 	return 100 * ratio(period, tally->period);
+}
+
+double tally_whole_share(const struct tally *tally)
+{
+	return 100 * ratio(tally->whole_stacks, tally->stacks);
 }
 
 bool tally_knows_cpu(const struct tally *tally)

@@ -6,36 +6,14 @@
  */
 #pragma once
 
+#include "profile/field.h"
+#include "profile/graph.h"
 #include "profile/profile.h"
-
-enum field {
-	FIELD_COMM,
-	FIELD_PROCESS,
-	FIELD_THREAD,
-	FIELD_CPU,
-	FIELD_CGROUP,
-	FIELD_OBJECT,
-	FIELD_SYMBOL,
-	FIELD_LINE,   /* where there is none, the function */
-	FIELD_OFFSET, /* with the object that it was sampled in, which may be a twin */
-	FIELD_COUNT,
-};
-
-#define FIELD(name) (1u << FIELD_##name)
-#define TASK_FIELDS (FIELD(COMM) | FIELD(PROCESS) | FIELD(THREAD))
-
-/* A value for each of some fields. It refers to nothing, so it may be kept for any time. */
-struct identity {
-	unsigned fields;
-	uint64_t values[FIELD_COUNT];
-};
 
 /* Names from the command line. An empty list allows all. */
 struct name_filter {
 	string_vec comms, objects, symbols;
 };
-
-struct row;
 
 /* Judges samples by the row that they would be in if they were grouped by `fields`. */
 struct row_filter {
@@ -45,37 +23,46 @@ struct row_filter {
 	const struct row_filter *next;
 };
 
+/* The keys of a graph's roots. */
+enum {
+	ROOT_ALL,
+	ROOT_CALLERS,
+	ROOT_CALLEES
+};
+
+/* A sample is in a graph if the names and the filters let any of its frames be. */
+struct graph_request {
+	enum {
+		GRAPH_NONE,
+		GRAPH_ALL,    /* commands, and below each its stacks from the outermost function */
+		GRAPH_AROUND, /* the callers and the callees of one function */
+		GRAPH_FOR_ROWS, /* a root for each row, with that row's key */
+	} kind;
+	bool inlined;
+	bool brief; /* without the frames that start a thread, and a function's calls of itself */
+	uint64_t function; /* its key */
+
+	/* For rows: the callers of each, or its paths from the outermost; with children, its
+	 * callees. */
+	bool upwards, with_children;
+	const struct hash *rows; /* their keys, or NULL for all */
+};
+
 struct query {
 	unsigned event;
 	uint64_t from, until; /* a slice belongs to the window if its middle does */
 	unsigned fields;      /* to group by */
 
+	bool children; /* a row also gets the samples that it is a caller in */
+	struct graph_request graph;
+
 	/* These narrow what the shares are shares of. */
 	struct identity zoom;
+	struct identity through; /* of some frame in the stack */
 	bool hide_kernel, hide_user;
 	/* These only leave rows out, as in perf. */
 	const struct name_filter *names;
 	const struct row_filter *filters;
-};
-
-struct row {
-	struct identity identity;
-	uint64_t key; /* a hash of the identity */
-	uint64_t samples, period;
-
-	/* Those that the fields determine; otherwise NULL or zero. */
-	struct object *object;
-	struct function *function; /* also NULL while its symbols load */
-	const char *line;
-	struct process *process;
-	struct cgroup *cgroup;
-	char comm[COMM_SIZE]; /* for a thread, the latest */
-	pid_t tid;
-	unsigned cpu;
-	struct object *sampled_object;
-	uint64_t offset;
-
-	size_t processes; /* after tally_count_processes() */
 };
 
 struct tally {
@@ -88,16 +75,24 @@ struct tally {
 	uint64_t hidden, idle; /* samples that are not */
 	uint64_t period;       /* 100% */
 	uint64_t kernel_period, idle_period;
+	uint64_t stacks, whole_stacks; /* samples in the zoom that have one */
+	struct graph graph;
 
 	slice_vec slices;
 	struct hash index;
 	struct hash verdicts; /* of the filters, which stay as they were while slices are held */
 	uint64_t filters_version;
 	uint64_t renames;
-	bool saw_loading;
+	bool saw_loading, needs_stacks;
+	uint64_t stamp;
+	function_vec path;
+	VEC(uint64_t) touched;
 };
 
 typedef VEC(struct row *) row_vec;
+
+/* If so, its window has only the slices with stacks. */
+bool query_needs_stacks(const struct query *query);
 
 /* A zeroed tally is an empty one. */
 void tally_update(struct tally *tally, struct profile *profile, const slice_vec *slices,
@@ -108,18 +103,22 @@ void tally_deinit(struct tally *tally, struct profile *profile);
 const struct row *tally_find(const struct tally *tally, uint64_t key);
 /* Replaces `rows` with the tally's, the heaviest first. */
 void tally_sort(const struct tally *tally, row_vec *rows);
+void rows_sort_by_children(row_vec *rows);
 int row_compare(const struct row *a, const struct row *b);
 void tally_count_processes(struct tally *tally);
+/* Whether the names and the filters let any of its frames be. */
+bool tally_allows_stack(struct tally *tally, const struct entry *entry);
+/* The function with that key, if it is in any of its stacks; else NULL. */
+struct function *tally_find_frame(const struct tally *tally, uint64_t key);
+/* Visits the entries that are in the zoom and not idle, whatever the filters say of them. */
+void tally_visit(const struct tally *tally, void (*visit)(const struct entry *entry, void *context),
+		 void *context);
 
 /* Percent. */
 double tally_share(const struct tally *tally, uint64_t period);
+double tally_whole_share(const struct tally *tally);
 /* Whether periods can be turned into CPU time; if so, into percent of one CPU. */
 bool tally_knows_cpu(const struct tally *tally);
 double tally_cpu(const struct tally *tally, uint64_t period);
 /* Events a second, scaled if the event had to share its counter. */
 double tally_rate(const struct tally *tally, uint64_t period);
-
-/* Adds the values of those fields, and of the fields that they imply. */
-void identity_merge(struct identity *identity, const struct identity *other, unsigned fields);
-/* The details that a query with these fields cannot do without. */
-unsigned fields_details(unsigned fields);

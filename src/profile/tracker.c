@@ -401,8 +401,9 @@ static struct object *get_jit(const struct tracker *tracker, const struct task *
 	return image->jit;
 }
 
-static void learn_address(const struct tracker *tracker, const struct task *task,
-			  const struct sample *sample)
+/* Returns the object, or NULL. */
+static struct object *learn_address(const struct tracker *tracker, const struct task *task,
+				    const struct sample *sample)
 {
 	struct image *image = task->image;
 
@@ -413,7 +414,7 @@ static void learn_address(const struct tracker *tracker, const struct task *task
 	struct mapping *mapping = space_find(image->space, sample->ip, sample->time);
 
 	if (!mapping)
-		return;
+		return NULL;
 	if (mapping->unproven)
 		prove_copy(mapping, sample);
 
@@ -422,12 +423,27 @@ static void learn_address(const struct tracker *tracker, const struct task *task
 	struct mapper mapper = process_as_mapper(task->process, task->tid);
 
 	if (object->prepared)
-		return;
+		return object;
 	objects_prepare(&tracker->profile->tasks.objects, object, &mapper, range);
 	naming_note_prepared(&tracker->profile->naming, object);
+	return object;
 }
 
-void tracker_learn(const struct tracker *tracker, const struct sample *sample)
+void tracker_learn_frame(const struct tracker *tracker, const struct task *task,
+			 const struct sample *sample, uint64_t address)
+{
+	struct sample frame = *sample;
+
+	frame.ip = address;
+
+	struct object *object = learn_address(tracker, task, &frame);
+
+	if (object && object->kind == OBJECT_FILE && sample->stack.registers &&
+	    !TAKE_OR(object->unwinding.tried, true))
+		object->unwinding.cfi = cfi_open(object->origin);
+}
+
+struct task *tracker_learn(const struct tracker *tracker, const struct sample *sample)
 {
 	struct task *task = get_task(tracker, sample->pid, sample->tid, sample->time);
 
@@ -439,4 +455,5 @@ void tracker_learn(const struct tracker *tracker, const struct sample *sample)
 		task = check_task(tracker, task, sample);
 	if (task->watched && sample->mode == PERF_RECORD_MISC_USER)
 		learn_address(tracker, task, sample);
+	return task;
 }

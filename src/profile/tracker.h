@@ -21,4 +21,7 @@ struct tracker {
 void tracker_apply(const struct tracker *tracker, const struct change *change);
 
 /* Finds out what locate_sample() lacked. The changes up to the sample must have been applied. */
-void tracker_learn(const struct tracker *tracker, const struct sample *sample);
+struct task *tracker_learn(const struct tracker *tracker, const struct sample *sample);
+/* The same for an address in the sample's stack. */
+void tracker_learn_frame(const struct tracker *tracker, const struct task *task,
+			 const struct sample *sample, uint64_t address);

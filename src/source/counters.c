@@ -21,6 +21,7 @@ struct counter {
 	size_t place;
 	struct site site;
 	const struct pmu *pmu;
+	bool unread; /* the last reading failed */
 	struct {
 		uint64_t value, enabled, running;
 	} last, lately; /* the totals at the last reading, and their growth since the one before */
@@ -68,8 +69,7 @@ static int open_one(const struct counters *counters, struct perf_event_attr attr
 	const struct counter_scope *scope = counters->scope;
 	bool on_thread = spot->place != NO_PLACE;
 
-	attr.read_format =
-		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.read_format = STREAM_READ_TIMES | (on_thread ? 0 : PERF_FORMAT_GROUP);
 	attr.precise_ip = 0;
 	attr.use_clockid = false;
 	attr.disabled = leader < 0;
@@ -99,6 +99,11 @@ static void note_failure(struct counters *counters, size_t event, int failure, b
 {
 	if (event == NO_EVENT || failure == ESRCH || counters->problems[event])
 		return;
+	/* Such a PMU cannot tell user mode from the kernel's. */
+	if (failure == EINVAL && !counters->machine->kernel &&
+	    event_needs_pmu(&counters->events[event]) &&
+	    !event_needs_counter(&counters->events[event]))
+		failure = EACCES;
 	counters->problems[event] =
 		in_group ? error_create("its group needs more counters than the PMU has")
 			 : sampler_explain(&counters->events[event], failure);
@@ -364,9 +369,20 @@ static struct error *add_place(struct counters *counters, pid_t tid, bool with_c
 /* A problem in one place is none if the event counts in another. */
 static void settle_problems(struct counters *counters)
 {
+	AUTO_FREE bool *opened = xcalloc(counters->event_count, sizeof(*opened));
+
 	vec_foreach(counter, &counters->all)
 		if (counter->event != NO_EVENT)
-			error_destroy(TAKE(counters->problems[counter->event]));
+			opened[counter->event] = true;
+	for (size_t i = 0; i < counters->event_count; i++) {
+		const struct event *event = &counters->events[i];
+
+		if (opened[i])
+			error_destroy(TAKE(counters->problems[i]));
+		else if (!counters->problems[i] && !event->for_metric && event_needs_pmu(event) &&
+			 counters->scope->cpus.count)
+			counters->problems[i] = error_create("none of these CPUs has its PMU");
+	}
 }
 
 struct error *counters_init(struct counters *counters, const struct machine *machine,
@@ -423,9 +439,28 @@ void counters_deinit(struct counters *counters)
 
 static void advance(struct counter *counter, uint64_t value, uint64_t enabled, uint64_t running)
 {
+	counter->unread = false;
 	counter->lately.value = value - TAKE_OR(counter->last.value, value);
 	counter->lately.enabled = enabled - TAKE_OR(counter->last.enabled, enabled);
 	counter->lately.running = running - TAKE_OR(counter->last.running, running);
+}
+
+/* A pinned event that has lost its counter reads as empty. */
+static void note_unread(struct counter *counter, uint64_t passed)
+{
+	counter->lately = (__typeof__(counter->lately)){ 0, passed, 0 };
+	counter->unread = true;
+}
+
+/* A group on a thread cannot be read as one while any heir has only a part of it. */
+static void read_alone(struct counter *counter, uint64_t passed)
+{
+	uint64_t words[3];
+
+	if (read(counter->fd, words, sizeof(words)) == sizeof(words))
+		advance(counter, words[0], words[1], words[2]);
+	else
+		note_unread(counter, passed);
 }
 
 static void read_group(struct counter *leader, uint64_t passed)
@@ -434,11 +469,10 @@ static void read_group(struct counter *leader, uint64_t passed)
 	ssize_t size = read(leader->fd, words, (3 + leader->members) * sizeof(*words));
 
 	for (size_t i = 0; i < leader->members; i++) {
-		/* A pinned group that has lost its counters reads as empty. */
 		if (size >= (ssize_t)((4 + i) * sizeof(*words)))
 			advance(&leader[i], words[3 + i], words[1], words[2]);
 		else
-			leader[i].lately = (__typeof__(leader->lately)){ 0, size ? 0 : passed, 0 };
+			note_unread(&leader[i], passed);
 	}
 }
 
@@ -493,7 +527,7 @@ static struct count take_count(const struct counters *counters, const struct cou
 				   : counter->lately.enabled;
 
 	/* The kernel's own events never wait for a counter, unless their group does. */
-	if (!counter->pmu)
+	if (!counter->pmu && !counter->unread)
 		enabled = running;
 	return count_make(counter->lately.value, enabled, running);
 }
@@ -505,12 +539,14 @@ uint64_t counters_read(struct counters *counters, count_visitor *visit, void *co
 
 	vec_foreach(place, &counters->places)
 		vec_foreach(clock, &place->clocks)
-			read_group(clock, 0);
+			read_alone(clock, 0);
 	vec_foreach(counter, &counters->all) {
 		if (counter->fd < 0)
 			advance(counter,
 				MAX(busy_time_of(counter->site.cpu, &times), counter->last.value),
 				counter->last.enabled + passed, counter->last.running + passed);
+		else if (counter->place != NO_PLACE)
+			read_alone(counter, passed);
 		else if (counter->members)
 			read_group(counter, passed);
 		if (counter->event != NO_EVENT)

@@ -55,7 +55,8 @@ static bool fit_on(const struct machine *machine, const event_vec *events, int c
 		if (!fit || !part || !event_needs_counter(event))
 			continue;
 		event_part_apply(part, &attr);
-		attr.precise_ip = attr.pinned = attr.exclusive = 0;
+		attr.pinned = attr.exclusive = 0;
+		attr.precise_ip = event->best_precision ? 0 : attr.precise_ip;
 		attr.disabled = attr.enable_on_exec = !fds.count;
 		attr.exclude_kernel |= !machine->kernel;
 		vec_push(&fds, machine_open_member(&attr, machine->cpu_wide ? -1 : 0, cpu,
@@ -68,6 +69,15 @@ static bool fit_on(const struct machine *machine, const event_vec *events, int c
 	return fit;
 }
 
+/* AMD samples precise cycles in a unit of their own, which cannot tell the modes apart. */
+static bool is_for_ibs(const struct event *event)
+{
+	bool family;
+
+	return event_is_cycles(event) && event->attr.precise_ip && !event->attr.exclude_user &&
+	       !event->attr.exclude_kernel && pmu_find("ibs_op", &family);
+}
+
 bool probe_fit(const struct machine *machine, const event_vec *events)
 {
 	event_vec crowd = { 0 };
@@ -75,7 +85,7 @@ bool probe_fit(const struct machine *machine, const event_vec *events)
 	bool fit = true;
 
 	vec_foreach(event, events)
-		if (event_needs_counter(event))
+		if (event_needs_counter(event) && !(machine->kernel && is_for_ibs(event)))
 			vec_push(&crowd, *event);
 	if (crowd.count > 1 && event_parse_known(NULL, "cycles", &watchdog)) {
 		vec_push(&crowd, watchdog);

@@ -84,3 +84,48 @@ uint64_t record_lost_count(const struct perf_event_header *record)
 		return 0;
 	return cursor_u64(&body);
 }
+
+void record_decode_stack(const struct record_layout *layout, struct cursor *body,
+			 struct sample_stack *stack)
+{
+	uint64_t length = cursor_u64(body);
+
+	*stack = (struct sample_stack){ .chain_length = MIN(length, UINT16_MAX),
+					.register_mask = layout->register_mask };
+	stack->chain = cursor_take(body, stack->chain_length * sizeof(uint64_t));
+	if (layout->sample_type & PERF_SAMPLE_REGS_USER && (stack->abi = cursor_u64(body)))
+		stack->registers =
+			cursor_take(body, (size_t)__builtin_popcountll(layout->register_mask) *
+						  sizeof(uint64_t));
+
+	uint64_t room = layout->sample_type & PERF_SAMPLE_STACK_USER ? cursor_u64(body) : 0;
+
+	if (room) {
+		stack->bytes = cursor_take(body, room);
+
+		/* The rest of the room has whatever was in the ring before. */
+		uint64_t copied = cursor_u64(body);
+
+		stack->size = MIN(copied, room);
+	}
+}
+
+void *sample_stack_keep(struct sample_stack *stack)
+{
+	size_t registers =
+		stack->registers ? (size_t)__builtin_popcountll(stack->register_mask) : 0;
+	size_t words = stack->chain_length + registers;
+
+	if (!stack->chain)
+		return NULL;
+
+	uint64_t *copy = xmalloc((words + 1) * sizeof(*copy) + stack->size);
+
+	stack->chain = memcpy(copy, stack->chain, stack->chain_length * sizeof(*copy));
+	if (registers)
+		stack->registers = memcpy(copy + stack->chain_length, stack->registers,
+					  registers * sizeof(*copy));
+	if (stack->size)
+		stack->bytes = memcpy(copy + words, stack->bytes, stack->size);
+	return copy;
+}

@@ -13,6 +13,18 @@
 struct record_layout {
 	uint64_t sample_type;
 	uint64_t period; /* of every sample, where they do not carry one */
+	uint64_t register_mask;
+	size_t largest; /* sample, in bytes */
+};
+
+/* It points into the record. */
+struct sample_stack {
+	const uint64_t *chain; /* NULL if stacks are not collected */
+	size_t chain_length;
+	uint64_t abi, register_mask;
+	const uint64_t *registers;
+	const uint8_t *bytes; /* from the stack pointer up */
+	size_t size;
 };
 
 struct sample {
@@ -22,6 +34,7 @@ struct sample {
 	uint16_t cpu;
 	uint8_t mode;  /* PERF_RECORD_MISC_USER and so on */
 	uint8_t event; /* the index that the profile gave it */
+	struct sample_stack stack;
 };
 
 /* A side-band record: something that changed in a task or in the kernel. */
@@ -58,7 +71,13 @@ static inline struct cursor record_body(const struct perf_event_header *record)
 	return cursor_at(cursor_over(record, record->size), sizeof(*record));
 }
 
-/* Fills in all but `cpu` and `event`, which the record's ring implies. */
+void record_decode_stack(const struct record_layout *layout, struct cursor *body,
+			 struct sample_stack *stack);
+/* Makes the stack outlive its record. Returns what to free afterwards, which may be NULL. */
+void *sample_stack_keep(struct sample_stack *stack);
+
+/* Fills in all but `cpu` and `event`, which the record's ring implies; and a stack only if it has
+ * one. */
 static inline bool record_decode_sample(const struct record_layout *layout,
 					const struct perf_event_header *record,
 					struct sample *sample)
@@ -72,6 +91,8 @@ static inline bool record_decode_sample(const struct record_layout *layout,
 	sample->time = cursor_u64(&body);
 	sample->period =
 		layout->sample_type & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : layout->period;
+	if (layout->sample_type & PERF_SAMPLE_CALLCHAIN)
+		record_decode_stack(layout, &body, &sample->stack);
 	sample->cgroup = layout->sample_type & PERF_SAMPLE_CGROUP ? cursor_u64(&body) : 0;
 	return !body.failed;
 }

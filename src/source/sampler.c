@@ -15,6 +15,15 @@
 #define LARGEST_RING (4u << 20)
 #define UNKNOWN_RATE 20000
 
+/* A copied stack takes its full size in the ring, so those rings hold less time in more memory. */
+#define STACK_RING_SHARE 4 /* of a second */
+#define LARGEST_STACK_RING (32u << 20)
+#define ALL_STACK_RINGS (256u << 20)
+#define FEWEST_STACKS_IN_RING 32
+#define SMALLEST_STACK_COPY 4096
+#define USUAL_CHAIN 32
+#define LONGEST_CHAIN 136
+
 static int try_open(const struct machine *machine, const struct perf_event_attr *attr, int cpu)
 {
 	struct perf_event_attr probe = *attr;
@@ -107,6 +116,8 @@ static struct rate limit_rate(const struct event *event, struct rate rate)
 
 struct error *sampler_check_privilege(const struct machine *machine, const struct event *event)
 {
+	if (event->needs_kernel && event->attr.exclude_kernel)
+		return error_usage("it happens only in the kernel; leave out :u");
 	if (!machine->kernel && event->needs_kernel)
 		return error_create("it needs kernel mode; run symtop with sudo, or: %s",
 				    MACHINE_LIFT_LIMIT);
@@ -122,10 +133,23 @@ static bool can_only_be_counted(const struct event *event)
 	       (pmu && (pmu->is_uncore || strcmp(pmu->name, "msr") == 0));
 }
 
-static struct perf_event_attr sampling_attributes(const struct machine *machine,
-						  const struct event *event, struct rate rate)
+static void ask_for_stacks(struct perf_event_attr *attr, const struct stack_setting *stacks)
 {
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	if (stacks->mode != STACKS_DWARF)
+		return;
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = stacks->register_mask;
+	attr->sample_stack_user = stacks->copy_size;
+}
+
+static struct perf_event_attr sampling_attributes(const struct machine *machine,
+						  const struct sampling *sampling)
+{
+	const struct event *event = &sampling->event;
 	struct perf_event_attr attr = event->attr;
+	struct rate rate = sampling->rate;
 
 	attr.sample_type = RECORD_SAMPLE_FIELDS | PERF_SAMPLE_CGROUP;
 	attr.read_format = STREAM_READ_TIMES | PERF_FORMAT_LOST;
@@ -139,15 +163,18 @@ static struct perf_event_attr sampling_attributes(const struct machine *machine,
 	}
 	if (!machine->kernel)
 		attr.exclude_kernel = attr.exclude_hv = true;
+	if (sampling->stacks.mode)
+		ask_for_stacks(&attr, &sampling->stacks);
 	return attr;
 }
 
 /* Each kind of core may give another precision. What the kernel lacks, it lacks for all. */
-static struct error *agree_attributes(const struct machine *machine, const struct event *event,
-				      struct rate rate, const int_vec *cpus,
+static struct error *agree_attributes(const struct machine *machine,
+				      const struct sampling *sampling, const int_vec *cpus,
 				      struct stream_config *config)
 {
-	struct perf_event_attr attr = sampling_attributes(machine, event, rate);
+	struct perf_event_attr attr = sampling_attributes(machine, sampling);
+	const struct event *event = &sampling->event;
 
 	TRY(sampler_check_privilege(machine, event));
 	if (can_only_be_counted(event))
@@ -169,49 +196,64 @@ static struct error *agree_attributes(const struct machine *machine, const struc
 	return config->part_count ? NULL : error_create("none of these CPUs has its PMU");
 }
 
+static size_t sample_size(const struct perf_event_attr *attr, size_t chain)
+{
+	size_t words = 2 + (size_t)__builtin_popcountll(attr->sample_type) +
+		       (size_t)__builtin_popcountll(attr->sample_regs_user) +
+		       (attr->sample_type & PERF_SAMPLE_CALLCHAIN ? chain : 0);
+
+	return (words - !attr->sample_stack_user) * sizeof(uint64_t) + attr->sample_stack_user;
+}
+
 /* On each CPU. */
 static uint64_t bytes_per_second(const struct event *event, const struct perf_event_attr *attr)
 {
-	uint64_t each = sizeof(uint64_t) * (1 + (uint64_t)__builtin_popcountll(attr->sample_type));
+	uint64_t each = sample_size(attr, USUAL_CHAIN);
 
 	if (attr->freq) /* bursts overshoot while the kernel adapts the period */
 		return each * attr->sample_freq * (event_needs_pmu(event) ? 1 : 4);
 	return each * (event_is_clock(event) ? SECOND / attr->sample_period : UNKNOWN_RATE);
 }
 
-static size_t pages_for(uint64_t bytes_per_second)
+static size_t pages_for(uint64_t flow, const struct perf_event_attr *attr, size_t cpus)
 {
-	size_t size = SMALLEST_RING;
+	size_t size = SMALLEST_RING, largest = LARGEST_RING, wanted = flow * RING_SECONDS;
 
-	while (size < LARGEST_RING && size < bytes_per_second * RING_SECONDS)
+	if (attr->sample_stack_user) {
+		largest = CLAMP(ALL_STACK_RINGS / cpus, LARGEST_RING / 2, LARGEST_STACK_RING);
+		wanted = MAX(flow / STACK_RING_SHARE,
+			     FEWEST_STACKS_IN_RING * attr->sample_stack_user);
+	}
+	while (size * 2 <= largest && size < wanted)
 		size *= 2;
 	return MAX(size / (size_t)getpagesize(), 1);
 }
 
-struct error *sampler_init(struct sampler *sampler, const struct machine *machine,
-			   const struct sampling *sampling, const struct sampler_setting *setting)
+static struct error *open_stream(struct sampler *sampler, const struct machine *machine,
+				 const struct sampler_setting *setting)
 {
-	const struct event *event = &sampling->event;
+	const struct event *event = &sampler->event;
 	struct stream_config config = { .per_thread = !machine->cpu_wide,
 					.leader =
 						setting->leader ? &setting->leader->stream : NULL };
 	const struct perf_event_attr *attr = &config.parts[0].attr;
-	struct perf_event_attr *agreed = &sampler->event.attr;
 
-	*sampler = (struct sampler){ .event = *event, .rate = limit_rate(event, sampling->rate) };
-	sampler->rate_lowered = sampler->rate.frequency != sampling->rate.frequency ||
-				sampler->rate.period != sampling->rate.period;
-	TRY(agree_attributes(machine, event, sampler->rate, setting->cpus, &config));
+	TRY(agree_attributes(machine, &(struct sampling){ *event, sampler->rate, sampler->stacks },
+			     setting->cpus, &config));
 	for (size_t i = 0; i < config.part_count; i++) {
 		config.parts[i].attr.pinned |= setting->pinned;
-		if (config.parts[i].attr.precise_ip < agreed->precise_ip)
-			agreed->precise_ip = config.parts[i].attr.precise_ip;
+		if (config.parts[i].attr.precise_ip < event->attr.precise_ip)
+			sampler->event.attr.precise_ip = config.parts[i].attr.precise_ip;
 	}
-	sampler->layout = (struct record_layout){ attr->sample_type, attr->sample_period };
+	sampler->layout =
+		(struct record_layout){ attr->sample_type, attr->sample_period,
+					attr->sample_regs_user, sample_size(attr, LONGEST_CHAIN) };
 
 	uint64_t flow = bytes_per_second(event, attr);
 
-	config.pages = setting->pages ? setting->pages : pages_for(flow);
+	config.pages =
+		setting->pages ? setting->pages : pages_for(flow, attr, setting->cpus->count);
+	config.wakes_early = attr->sample_stack_user;
 
 	int failure = stream_init(&sampler->stream, &config, setting->cpus);
 
@@ -224,6 +266,43 @@ struct error *sampler_init(struct sampler *sampler, const struct machine *machin
 	return NULL;
 }
 
+/* The limit on locked memory may have left rings that hold only a few copied stacks. */
+static struct error *fit_copy_size(struct sampler *sampler, const struct machine *machine,
+				   const struct sampler_setting *setting)
+{
+	struct stack_setting *stacks = &sampler->stacks;
+	uint64_t ring = sampler->stream.rings.items[0].size;
+	uint64_t fitting = MAX(ring / FEWEST_STACKS_IN_RING, SMALLEST_STACK_COPY);
+
+	if (!stacks->size_is_given && stacks->copy_size > fitting) {
+		stacks->copy_size = (uint32_t)fitting;
+		stacks->is_lowered = true;
+		stream_deinit(&sampler->stream);
+		TRY(open_stream(sampler, machine, setting));
+	}
+	if (sampler->stream.rings.items[0].size < 2 * sampler->layout.largest)
+		return error_create(
+			"its rings are too small for stacks of %u bytes; raise -m or the "
+			"limit on locked memory (ulimit -l)",
+			stacks->copy_size);
+	return NULL;
+}
+
+struct error *sampler_init(struct sampler *sampler, const struct machine *machine,
+			   const struct sampling *sampling, const struct sampler_setting *setting)
+{
+	const struct event *event = &sampling->event;
+	bool copies = sampling->stacks.mode == STACKS_DWARF;
+
+	*sampler = (struct sampler){ .event = *event,
+				     .rate = limit_rate(event, sampling->rate),
+				     .stacks = sampling->stacks };
+	sampler->rate_lowered = sampler->rate.frequency != sampling->rate.frequency ||
+				sampler->rate.period != sampling->rate.period;
+	TRY(open_stream(sampler, machine, setting));
+	return copies ? fit_copy_size(sampler, machine, setting) : NULL;
+}
+
 void sampler_deinit(struct sampler *sampler)
 {
 	stream_deinit(&sampler->stream);
@@ -233,13 +312,15 @@ struct error *sampler_probe(const struct machine *machine, const struct event *e
 {
 	struct rate rate = limit_rate(event, (struct rate){ .frequency = DEFAULT_FREQUENCY });
 
-	return agree_attributes(machine, event, rate, &machine->cpus, &(struct stream_config){ 0 });
+	return agree_attributes(machine, &(struct sampling){ .event = *event, .rate = rate },
+				&machine->cpus, &(struct stream_config){ 0 });
 }
 
 struct sampling sampling_of(const struct event *event, struct rate otherwise)
 {
 	bool has_own = event->frequency || event->period;
 
-	return (struct sampling){ *event, has_own ? (struct rate){ event->frequency, event->period }
+	return (struct sampling){ .event = *event,
+				  .rate = has_own ? (struct rate){ event->frequency, event->period }
 						  : otherwise };
 }

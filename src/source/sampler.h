@@ -13,9 +13,24 @@ struct rate {
 	uint64_t period;    /* events, or nanoseconds, between samples */
 };
 
+#define LARGEST_STACK_COPY 65528
+
+struct stack_setting {
+	enum stack_mode {
+		STACKS_NONE,
+		STACKS_FP,    /* the kernel follows the frame pointers */
+		STACKS_DWARF, /* it also copies the registers and the top of the stack */
+	} mode;
+	uint32_t copy_size;
+	bool size_is_given; /* otherwise it is lowered to fit small rings */
+	bool is_lowered;
+	uint64_t register_mask;
+};
+
 struct sampling {
 	struct event event;
 	struct rate rate;
+	struct stack_setting stacks;
 };
 
 typedef VEC(struct sampling) sampling_vec;
@@ -28,6 +43,7 @@ struct sampler {
 	struct rate rate;
 	bool rate_lowered; /* it was above the kernel's limit */
 	bool steady;	   /* its rings are sure enough to hold a second of samples */
+	struct stack_setting stacks;
 	struct record_layout layout;
 	struct stream stream;
 };

@@ -71,8 +71,10 @@ static int open_ring(const struct stream *stream, int cpu, struct ring *ring)
 	struct perf_event_attr attr = config->per_thread ? machine_dummy_event() : part->attr;
 
 	attr.disabled = true;
-	attr.watermark = config->wake_bytes > 0;
-	attr.wakeup_watermark = config->wake_bytes;
+	attr.wakeup_watermark = config->wakes_early
+					? (uint32_t)(config->pages * (size_t)getpagesize() / 4)
+					: config->wake_bytes;
+	attr.watermark = attr.wakeup_watermark > 0;
 
 	AUTO_CLOSE int fd = config->per_thread ? machine_open_event(&attr, getpid(), cpu)
 					       : open_event(stream, attr, -1, cpu);

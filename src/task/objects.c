@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "code/cfi.h"
 
 #define HOLD_UNSAMPLED (5 * SECOND)
 #define HOLD_UNMAPPED (2 * SECOND)
@@ -300,6 +301,8 @@ void objects_sweep(struct objects *objects, uint64_t now,
 
 			if (object->prepared)
 				leaving(object, context);
+			cfi_close(TAKE(object->unwinding.cfi));
+			object->unwinding.tried = false;
 			origin_let_go(origin);
 			object_set_origin(object, origin);
 			object->prepared = false;

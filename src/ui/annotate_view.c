@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "output/annotate_report.h"
 #include "output/shorten.h"
 #include "ui/app.h"
 
@@ -429,6 +430,19 @@ static void destroy(struct view *view, struct app *app)
 	free(annotate);
 }
 
+static struct error *export(struct view *view, const struct session *session, FILE *out)
+{
+	struct style style = *session->style;
+	struct session own = *session;
+
+	if (style.format == FORMAT_CSV)
+		return error_create("an annotation is exported as .txt or .json");
+	style.annotate_mode = annotate_of(view)->mode;
+	own.style = &style;
+	annotate_report_print(&own, annotate_of(view)->annotation, out);
+	return NULL;
+}
+
 static void open_subject(struct app *app, struct subject *subject, const slice_vec *keeper,
 			 uint64_t offset)
 {
@@ -442,7 +456,7 @@ static void open_subject(struct app *app, struct subject *subject, const slice_v
 	annotation_read_code(annotate->annotation);
 	app_lock(app);
 	annotate->crumb = name_shorten(annotate->annotation->subject.name, CRUMB_WIDTH, true);
-	annotate->view = (struct view){ .ops = &ops, .crumb = annotate->crumb };
+	annotate->view = (struct view){ .ops = &ops, .crumb = annotate->crumb, .export = export };
 	annotate->annotated.annotation = annotate->annotation;
 	annotate->mode = app->annotate_mode;
 	annotate->resume_at = listing_find(&annotate->annotation->listing, offset);
@@ -456,6 +470,11 @@ void annotate_view_open(struct app *app, struct function *function, const slice_
 {
 	struct subject subject;
 
+	if (function->catch_all) {
+		app_warn(app,
+			 "Without a map of the JIT code, it is not known where a function begins");
+		return;
+	}
 	subject_from_function(&subject, function);
 	open_subject(app, &subject, keeper, at ? *at - function->offset : NO_OFFSET);
 }

@@ -9,6 +9,7 @@
 
 #define MESSAGE_TIME (5 * SECOND)
 #define PROGRESS_PERIOD (200 * MILLISECOND)
+#define STEADY_TIME (1200 * MILLISECOND)
 #define PROMPT_LIMIT 256
 #define DEBUG_THREADS 2
 
@@ -77,9 +78,15 @@ static void close_view(struct app *app)
 	view->ops->destroy(view, app);
 }
 
+void app_hold_still(struct app *app)
+{
+	app->steady_until = clock_now() + STEADY_TIME;
+}
+
 void app_prompt(struct app *app, const char *label, const char *text)
 {
 	app->prompt.label = label;
+	app->prompt.entered = NULL;
 	app->prompt.text.count = 0;
 	vec_append(&app->prompt.text, text, strlen(text) + 1);
 	REPLACE(app->prompt.original, xstrdup(text));
@@ -136,6 +143,12 @@ static void follow(struct app *app, enum outcome outcome)
 		recount(app);
 }
 
+static void open_graph(struct app *app, bool as_flames)
+{
+	if (sampling_need_stacks(app))
+		app_open(app, as_flames ? flame_view_create() : calls_view_create(NULL));
+}
+
 static void handle_request(struct app *app, enum request request, size_t number)
 {
 	struct view *view = top_view(app);
@@ -153,6 +166,10 @@ static void handle_request(struct app *app, enum request request, size_t number)
 		app_open(app, picker_view_create(app));
 	else if (request == REQUEST_METRICS)
 		app_open(app, metrics_view_create());
+	else if (request == REQUEST_EXPORT)
+		export_ask(app);
+	else if (request == REQUEST_FLAME || request == REQUEST_TREE)
+		open_graph(app, request == REQUEST_FLAME);
 	else
 		follow(app, sampling_handle(app, request));
 }
@@ -190,14 +207,17 @@ static bool handle_prompt(struct app *app, wint_t key)
 		if (view->ops->context == IN_PICKER)
 			return false;
 		app->prompt.label = NULL;
-		if (key == KEY_CODE_ESCAPE)
+		if (app->prompt.entered && key == '\r')
+			app->prompt.entered(app, app_prompt_text(app));
+		else if (!app->prompt.entered && key == KEY_CODE_ESCAPE)
 			follow(app, view->ops->typed(view, app, app->prompt.original));
 		return true;
 	}
 	if (key >= KEY_CODE_UP || (key < ' ' && key != CONTROL('U')))
 		return key == '\t' || key == KEY_CODE_LEFT || key == KEY_CODE_RIGHT;
 	edit_prompt(app, key);
-	follow(app, view->ops->typed(view, app, app_prompt_text(app)));
+	if (!app->prompt.entered)
+		follow(app, view->ops->typed(view, app, app_prompt_text(app)));
 	return true;
 }
 
@@ -356,6 +376,8 @@ struct error *app_run(const struct session *session, int signal_bell,
 			   .more_sets = &style->metrics,
 			   .longest_window = MAX(style->window, 60 * SECOND) },
 		.window = style->window,
+		.stacks = session->stacks,
+		.inlined = style->inlined,
 		.annotate_mode = style->annotate_mode,
 		.syntax = style->syntax,
 	};

@@ -44,6 +44,10 @@ struct view {
 	const char *crumb;	       /* its part of the breadcrumb, or NULL */
 	const struct tally *tally;     /* that the header describes, or NULL for the one below */
 	const struct figures *figures; /* beside that tally, or NULL */
+	/* For the key x: the columns of its tally, or else its own way to print. Both may be NULL.
+	 */
+	const column_vec *columns;
+	struct error *(*export)(struct view *view, const struct session *session, FILE *out);
 };
 
 /* Keeps the samples whose row, under these columns, holds the text in any letter case. */
@@ -87,6 +91,8 @@ struct app {
 	unsigned event;
 	uint64_t window; /* 0 for since the start */
 	bool frozen;
+	struct stack_setting stacks;
+	bool inlined;
 	VEC(struct zoom) zooms;
 	VEC(struct view *) views;
 	enum annotate_mode annotate_mode;
@@ -96,6 +102,8 @@ struct app {
 		const char *label; /* NULL while there is no prompt */
 		VEC(char) text;
 		char *original; /* which Esc brings back */
+		/* Takes the text at Enter; NULL if the view follows it as it is typed. */
+		void (*entered)(struct app *app, const char *text);
 	} prompt;
 	struct line message; /* in the status line until the next key, or for a few seconds */
 	uint64_t message_until;
@@ -122,6 +130,8 @@ const struct profile_event *app_event(const struct app *app);
 void app_take_slices(struct app *app);
 
 void app_open(struct app *app, struct view *view);
+/* After the user moves, what is under the cursor stays there long enough to press a key on it. */
+void app_hold_still(struct app *app);
 void app_prompt(struct app *app, const char *label, const char *text);
 const char *app_prompt_text(const struct app *app);
 /* Empties the message, and returns it to be written. */
@@ -153,7 +163,13 @@ bool sampling_toggle(struct app *app, const struct event *event);
 /* Likewise the events of a set of metrics. */
 bool sampling_toggle_metrics(struct app *app, const char *name);
 bool sampling_has(const struct app *app, const char *event_name);
+/* Starts to collect stacks, unless they are. Returns whether they are now. */
+bool sampling_need_stacks(struct app *app);
 void sampling_download(struct app *app, const struct object *object);
+
+/* export.c */
+void export_ask(struct app *app);
+void export_to(struct app *app, const char *typed);
 
 /* zoom.c */
 void zoom_push(struct app *app, struct zoom zoom);
@@ -175,6 +191,9 @@ struct view *list_view_create(struct app *app);
 struct view *process_view_create(struct app *app, struct view *list);
 struct view *picker_view_create(struct app *app);
 struct view *metrics_view_create(void);
+/* With NULL, the whole tree. */
+struct view *calls_view_create(struct function *function);
+struct view *flame_view_create(void);
 struct view *help_view_create(enum context context);
 /* Opens at the sampled offset that `at` has, or with NULL at the hottest. */
 void annotate_view_open(struct app *app, struct function *function, const slice_vec *keeper,

@@ -15,27 +15,39 @@ struct cell {
 	unsigned role;
 };
 
+#define SHADE(role, colour, shade) [role] = { COLOR_BLACK, colour, A_NORMAL, A_UNDERLINE, shade }
+#define SHADES(role, colour, a, b, c, d)                                                           \
+	SHADE(role, colour, a), SHADE((role) + 1, colour, b), SHADE((role) + 2, colour, c),        \
+		SHADE((role) + 3, colour, d)
+
 /* The eight basic colours follow the user's theme, light or dark. */
 static const struct {
 	short foreground, background;
 	attr_t with_colour, without;
+	short shade; /* in place of the background, where there are 256 colours */
 } looks[ROLE_COUNT + 1] = {
-	[ROLE_PLAIN] = { DEFAULT, DEFAULT, A_NORMAL, A_NORMAL },
-	[ROLE_DIM] = { DEFAULT, DEFAULT, A_DIM, A_DIM },
-	[ROLE_STRONG] = { DEFAULT, DEFAULT, A_BOLD, A_BOLD },
-	[ROLE_ACCENT] = { COLOR_CYAN, DEFAULT, A_NORMAL, A_BOLD },
-	[ROLE_WARM] = { COLOR_GREEN, DEFAULT, A_NORMAL, A_NORMAL },
-	[ROLE_HOT] = { COLOR_RED, DEFAULT, A_BOLD, A_BOLD },
-	[ROLE_USER] = { COLOR_GREEN, DEFAULT, A_NORMAL, A_NORMAL },
-	[ROLE_KERNEL] = { COLOR_RED, DEFAULT, A_NORMAL, A_DIM },
-	[ROLE_JIT] = { COLOR_MAGENTA, DEFAULT, A_NORMAL, A_NORMAL },
-	[ROLE_SOURCE] = { COLOR_GREEN, DEFAULT, A_NORMAL, A_BOLD },
-	[ROLE_ARROW] = { DEFAULT, DEFAULT, A_DIM, A_NORMAL },
-	[ROLE_WARNING] = { COLOR_YELLOW, DEFAULT, A_NORMAL, A_BOLD },
-	[ROLE_HEADING] = { COLOR_BLACK, COLOR_GREEN, A_NORMAL, A_UNDERLINE },
-	[ROLE_SORTED] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE },
-	[ROLE_MATCH] = { COLOR_BLACK, COLOR_YELLOW, A_NORMAL, A_UNDERLINE | A_BOLD },
-	[SELECTED] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE },
+	[ROLE_PLAIN] = { DEFAULT, DEFAULT, A_NORMAL, A_NORMAL, 0 },
+	[ROLE_DIM] = { DEFAULT, DEFAULT, A_DIM, A_DIM, 0 },
+	[ROLE_STRONG] = { DEFAULT, DEFAULT, A_BOLD, A_BOLD, 0 },
+	[ROLE_ACCENT] = { COLOR_CYAN, DEFAULT, A_NORMAL, A_BOLD, 0 },
+	[ROLE_WARM] = { COLOR_GREEN, DEFAULT, A_NORMAL, A_NORMAL, 0 },
+	[ROLE_HOT] = { COLOR_RED, DEFAULT, A_BOLD, A_BOLD, 0 },
+	[ROLE_USER] = { COLOR_GREEN, DEFAULT, A_NORMAL, A_NORMAL, 0 },
+	[ROLE_KERNEL] = { COLOR_RED, DEFAULT, A_NORMAL, A_DIM, 0 },
+	[ROLE_JIT] = { COLOR_MAGENTA, DEFAULT, A_NORMAL, A_NORMAL, 0 },
+	[ROLE_SOURCE] = { COLOR_GREEN, DEFAULT, A_NORMAL, A_BOLD, 0 },
+	[ROLE_ARROW] = { DEFAULT, DEFAULT, A_DIM, A_NORMAL, 0 },
+	[ROLE_WARNING] = { COLOR_YELLOW, DEFAULT, A_NORMAL, A_BOLD, 0 },
+	[ROLE_HEADING] = { COLOR_BLACK, COLOR_GREEN, A_NORMAL, A_UNDERLINE, 0 },
+	[ROLE_SORTED] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE, 0 },
+	[ROLE_MATCH] = { COLOR_BLACK, COLOR_YELLOW, A_NORMAL, A_UNDERLINE | A_BOLD, 0 },
+	SHADES(ROLE_FLAME_USER, COLOR_YELLOW, 220, 214, 222, 179),
+	SHADES(ROLE_FLAME_KERNEL, COLOR_RED, 209, 203, 210, 174),
+	SHADES(ROLE_FLAME_JIT, COLOR_GREEN, 114, 150, 78, 149),
+	[ROLE_FLAME_OTHER] = { COLOR_BLACK, COLOR_WHITE, A_NORMAL, A_UNDERLINE, 250 },
+	[ROLE_FLAME_MATCH] = { COLOR_BLACK, COLOR_MAGENTA, A_NORMAL, A_UNDERLINE | A_BOLD, 213 },
+	[ROLE_FLAME_CURSOR] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE, 0 },
+	[SELECTED] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE, 0 },
 };
 
 void canvas_init(struct canvas *canvas)
@@ -48,7 +60,9 @@ void canvas_init(struct canvas *canvas)
 	for (int role = 0; role <= SELECTED; role++) {
 		bool has_pair = colour && looks[role].foreground != DEFAULT &&
 				init_pair((short)role, looks[role].foreground,
-					  looks[role].background) == OK;
+					  (short)(COLORS >= 256 && looks[role].shade
+							  ? looks[role].shade
+							  : looks[role].background)) == OK;
 
 		canvas->attributes[role] = colour ? looks[role].with_colour : looks[role].without;
 		canvas->pairs[role] = (short)(has_pair ? role : 0);

@@ -117,8 +117,13 @@ static void draw_load(struct app *app, const struct tally *tally, int y)
 	}
 	line_add(line, ROLE_USER, "  user %.0f%%", tally->period ? 100 - kernel : 0);
 	line_add(line, ROLE_KERNEL, "  kernel %.0f%%", kernel);
-	line_add(line, ROLE_DIM, "  %s sample%s", text_magnitude(text, (double)tally->samples),
-		 tally->samples == 1 ? "" : "s");
+	if (tally->stacks)
+		line_add(line, tally_whole_share(tally) < 90 ? ROLE_WARNING : ROLE_PLAIN,
+			 "  stacks %.0f%% whole", floor(tally_whole_share(tally)));
+	if (!tally->stacks || app->canvas.width >= 96)
+		line_add(line, ROLE_DIM, "  %s sample%s",
+			 text_magnitude(text, (double)tally->samples),
+			 tally->samples == 1 ? "" : "s");
 }
 
 static void put_crumb(struct line *line, const char *prefix, const char *text)
@@ -178,7 +183,8 @@ static bool put_fallback(struct app *app, int y)
 
 static void list_notes(const struct app *app, const struct tally *tally, string_vec *notes)
 {
-	static const char *const details[] = { "CPU", "thread", "exited process", "instruction" };
+	static const char *const details[] = { "CPU", "thread", "exited process", "instruction",
+					       "stack" };
 	const struct monitor_status *status = monitor_status(app->session->monitor);
 	unsigned missed =
 		tally->lacks & fields_details(tally->query.fields | tally->query.zoom.fields);

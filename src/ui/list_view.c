@@ -23,6 +23,7 @@ static const struct {
 	{ 2, { FIELD_PROCESS, FIELD_THREAD } },
 	{ 1, { FIELD_CPU } },
 	{ 1, { FIELD_CGROUP } },
+	{ 1, { FIELD_OWN } },
 };
 
 static struct list_view *list_of(struct view *view)
@@ -35,12 +36,14 @@ static void recount(struct view *view, struct app *app)
 	struct rows *rows = &list_of(view)->rows;
 	struct query query = app_query(app, columns_fields(&rows->columns));
 
+	query.children = session_counts_children(app->session, app->event, query.fields);
 	rows_count(rows, app, &query);
 }
 
-static bool put_advice(struct app *app, const struct row *row, bool selected)
+static bool put_advice(struct app *app, const struct tally *tally, const struct row *row,
+		       bool selected)
 {
-	AUTO_FREE char *advice = advice_for_function(row->object, row->function);
+	AUTO_FREE char *advice = row_advice(tally, row);
 
 	if (advice)
 		line_add(&app->status, ROLE_WARNING, " %s", advice);
@@ -72,13 +75,13 @@ static void draw(struct view *view, struct app *app, struct area area)
 	const struct row *selected = rows_selected(rows);
 
 	rows_draw(rows, app, area);
-	if (!selected || put_advice(app, selected, true))
+	if (!selected || put_advice(app, &rows->tally, selected, true))
 		return;
 	/* A large row without a name is worth a word before the user has got to it. */
 	vec_foreach(row, &rows->shown) {
 		if (rows->followed || tally_share(&rows->tally, (*row)->period) < ADVICE_SHARE)
 			break;
-		if (put_advice(app, *row, false))
+		if (put_advice(app, &rows->tally, *row, false))
 			return;
 	}
 	describe_selection(app, selected, rows->selection_cut);
@@ -121,7 +124,7 @@ static void step_grouping(struct rows *rows, struct app *app, bool forward)
 		set_grouping(rows, index);
 	else
 		rows_set_columns(rows, given->items, given->count);
-	line_put(message, ROLE_PLAIN, " Group by");
+	line_put(message, ROLE_PLAIN, " By");
 	for (size_t i = 0; i < count; i++)
 		line_add(message, i == index ? ROLE_SORTED : ROLE_DIM, " %s ",
 			 i < usual ? name_of_grouping(i)->noun : "--sort");
@@ -134,7 +137,11 @@ static const struct row *largest_part(struct app *app, const struct row *row, en
 	struct query query = app_query(app, 1u << field);
 	const struct row *largest = NULL;
 
-	identity_merge(&query.zoom, &row->identity, row->identity.fields);
+	/* A row that only calls others has no samples of its own. */
+	identity_merge(&query.zoom, &row->identity,
+		       row->identity.fields & (row->samples ? ~0u : ~CODE_FIELDS));
+	identity_merge(&query.through, &row->identity,
+		       row->samples ? 0 : row->identity.fields & CODE_FIELDS);
 	tally_update(tally, app->profile, &app->slices, &query);
 	vec_foreach(part, &tally->rows)
 		if (!largest || row_compare(part, largest) < 0)
@@ -176,8 +183,11 @@ static bool is_zoomed(const struct app *app, const struct identity *identity)
 static enum outcome zoom_into_part(struct rows *rows, struct app *app, enum field field)
 {
 	struct tally parts = { 0 };
-	const struct row *part = largest_part(app, rows_selected(rows), field, &parts);
+	struct row own = *rows_selected(rows);
+	bool is_own = own.identity.fields & 1u << field && field == FIELD_OBJECT;
+	const struct row *part = is_own ? &own : largest_part(app, &own, field, &parts);
 
+	own.identity.fields = FIELD(OBJECT);
 	if (part && is_zoomed(app, &part->identity))
 		app_warn(app, "Already zoomed into one %s; Esc goes back", column_of(field)->noun);
 	else if (part)
@@ -209,22 +219,28 @@ void list_view_zoom(struct view *list, struct app *app, const struct row *row, e
 	rows->followed = 0;
 }
 
-static enum outcome annotate(struct rows *rows, struct app *app)
+/* Opens the row's function, or its largest, as instructions or with its callers. */
+static enum outcome open_function(struct rows *rows, struct app *app, bool as_calls)
 {
 	const struct row *row = rows_selected(rows);
 	struct tally parts = { 0 };
-	bool by_line = row->line;
+	bool by_line = row->line && row->samples;
 
-	if (by_line || !row->function)
+	if (!row->own && (row->line || !row->function))
 		row = largest_part(app, row, by_line ? FIELD_OFFSET : FIELD_SYMBOL, &parts);
-	if (!row || !row->function)
+
+	struct function *function = !row ? NULL : row->own ? row->own : row->function;
+	struct view *calls = function && as_calls ? calls_view_create(function) : NULL;
+
+	if (!function)
 		app_warn(app, "Its symbols are still loading");
-	else if (row->function->catch_all)
-		app_warn(app,
-			 "Without a map of the JIT code, it is not known where a function begins");
-	else
-		annotate_view_open(app, row->function, &rows->tally.slices,
+	else if (!calls)
+		annotate_view_open(app, function, &rows->tally.slices,
 				   by_line ? &row->offset : NULL);
+	else if (sampling_need_stacks(app))
+		app_open(app, calls);
+	else
+		calls->ops->destroy(calls, app);
 	tally_deinit(&parts, app->profile);
 	return OUTCOME_DRAW;
 }
@@ -235,7 +251,7 @@ static enum outcome go_deeper(struct rows *rows, struct app *app)
 	struct zoom zoom = { .identity = row->identity };
 
 	if (row->identity.fields & (FIELD(SYMBOL) | FIELD(LINE)))
-		return annotate(rows, app);
+		return open_function(rows, app, false);
 	vec_foreach(column, &rows->columns) {
 		AUTO_FREE char *label = label_of(row, (*column)->field);
 
@@ -269,7 +285,8 @@ static enum outcome handle_row(struct rows *rows, struct app *app, enum request 
 	case REQUEST_ENTER:
 		return go_deeper(rows, app);
 	case REQUEST_ANNOTATE:
-		return annotate(rows, app);
+	case REQUEST_CALLS:
+		return open_function(rows, app, request == REQUEST_CALLS);
 	case REQUEST_ZOOM_PROCESS:
 		return zoom_into_part(rows, app, FIELD_PROCESS);
 	case REQUEST_ZOOM_THREAD:
@@ -342,7 +359,8 @@ struct view *list_view_create(struct app *app)
 
 	list->view = (struct view){ .ops = &ops,
 				    .tally = &list->rows.tally,
-				    .figures = &list->rows.figures };
+				    .figures = &list->rows.figures,
+				    .columns = &list->rows.columns };
 	rows_set_columns(&list->rows, columns->items, columns->count);
 	list->rows.limited = true;
 	return &list->view;

@@ -92,10 +92,11 @@ void meters_draw_counts(struct app *app, int y)
 		line_add(line, ROLE_STRONG, "%.0f%% ", 100 * cpus);
 	}
 	if (plan_find(&gauge->plan, "ipc")) {
-		put_metric(app, line, " ", "ghz", " GHz ");
-		put_metric(app, line, wide ? " turbo " : "×", "turbo", " ");
+		if (!isnan(gauge_value(gauge, "ghz")))
+			put_metric(app, line, " ", "ghz", " GHz ");
+		put_metric(app, line, " turbo ", "turbo", " ");
 		put_metric(app, line, " IPC ", "ipc", " ");
-		if (wide || !gauge->aim.with_cpus)
+		if (wide || !plan_find(&gauge->plan, "turbo"))
 			put_metric(app, line, " CPI ", "cpi", " ");
 		put_metric(app, line, " cache-miss ", "cache_miss_rate", " ");
 		put_metric(app, line, " branch-miss ", "branch_miss_rate", " ");

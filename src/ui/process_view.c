@@ -8,6 +8,7 @@ struct process_view {
 	struct view view;
 	struct view *list;
 	struct rows rows;
+	column_vec exported;
 	struct text_filter *filter; /* or NULL */
 };
 
@@ -155,6 +156,7 @@ static void destroy(struct view *view, struct app *app)
 	watch(app, false);
 	rows_deinit(&processes->rows, app);
 	text_filter_destroy(processes->filter);
+	vec_deinit(&processes->exported);
 	free(processes);
 }
 
@@ -164,9 +166,13 @@ struct view *process_view_create(struct app *app, struct view *list)
 	const struct column *shown[] = { &columns[0], &columns[1], &columns[2], &columns[3] };
 	struct process_view *processes = NEW(struct process_view);
 
-	processes->view = (struct view){ &ops, "processes", &processes->rows.tally,
-					 &processes->rows.figures };
+	processes->view = (struct view){ .ops = &ops,
+					 .crumb = "processes",
+					 .tally = &processes->rows.tally,
+					 .figures = &processes->rows.figures,
+					 .columns = &processes->exported };
 	processes->list = list;
+	vec_push(&processes->exported, column_of(FIELD_PROCESS));
 	rows_set_columns(&processes->rows, shown, ARRAY_SIZE(shown));
 	watch(app, true);
 	return &processes->view;

@@ -6,9 +6,6 @@
 #include "output/shorten.h"
 #include "ui/bar.h"
 
-/* After the user moves, a row stays under the cursor long enough to press a key on it. */
-#define STEADY_TIME (1200 * MILLISECOND)
-
 #define SHARE_WIDTH 9
 #define COST_WIDTH 8
 #define SAMPLES_WIDTH 9
@@ -101,6 +98,13 @@ static void keep_selection(struct rows *rows)
 		rows->followed = rows_selected(rows)->key;
 }
 
+/* Children is the first figure. */
+static void reset_order(struct rows *rows, const struct app *app)
+{
+	rows->order = rows->tally.query.children && app->session->style->children == CHILDREN_FIRST;
+	rows->reversed = false;
+}
+
 void rows_count(struct rows *rows, struct app *app, const struct query *query)
 {
 	struct row **shown;
@@ -110,16 +114,18 @@ void rows_count(struct rows *rows, struct app *app, const struct query *query)
 	tally_update(&rows->tally, app->profile, &app->slices, query);
 	figures_update(&rows->figures, app->profile, &app->slices, &rows->tally);
 	if (rows->figures.columns.count != figures)
-		rows->order = rows->reversed = 0;
+		reset_order(rows, app);
 	if (query->fields == FIELD(COMM))
 		tally_count_processes(&rows->tally);
 	tally_sort(&rows->tally, &rows->shown);
+	if (rows->tally.query.children && rows->order == 1)
+		rows_sort_by_children(&rows->shown);
 	shown = rows->shown.items;
 	while (kept < rows->shown.count &&
 	       (!rows->limited || session_shows_row(app->session, &rows->tally, shown[kept], kept)))
 		kept++;
 	rows->shown.count = kept;
-	if (rows->order)
+	if (rows->order && !(rows->tally.query.children && rows->order == 1 && !rows->reversed))
 		order_by_column(rows);
 	for (size_t i = 0; rows->reversed && !is_ordered_by_figure(rows) && i < kept / 2; i++) {
 		struct row *first = shown[i];
@@ -163,7 +169,7 @@ enum outcome rows_handle(struct rows *rows, struct app *app, enum request reques
 		return OUTCOME_IGNORED;
 	if (rows->shown.count) {
 		rows->followed = rows_selected(rows)->key;
-		app->steady_until = clock_now() + STEADY_TIME;
+		app_hold_still(app);
 	}
 	return OUTCOME_DRAW;
 }
@@ -239,7 +245,7 @@ static void draw_titles(const struct rows *rows, struct app *app, const struct l
 	struct canvas_row *row = canvas_row(&app->canvas, y);
 
 	row->fill = ROLE_HEADING;
-	put_title(rows, app, y, "Overhead", -SHARE_WIDTH, 0);
+	put_title(rows, app, y, rows->tally.query.children ? "Self" : "Overhead", -SHARE_WIDTH, 0);
 	line_put_cell(&row->line, ROLE_HEADING, "", layout->bar ? layout->bar + 1 : 0);
 	if (layout->cost)
 		put_title(rows, app, y, cost_title(&rows->tally), -layout->cost, NO_ORDER);
@@ -313,10 +319,13 @@ static bool draw_row(const struct rows *rows, const struct app *app, const struc
 	return cut;
 }
 
-static const char *explain_empty(const struct rows *rows)
+static const char *explain_empty(const struct rows *rows, const struct app *app)
 {
 	if (count_never_ran(rows->tally.totals.turns))
 		return "Not counted: the event has never had a counter.";
+	if (rows->tally.needs_stacks && !rows->tally.totals.duration)
+		return app_event(app)->stacks.mode ? "Collecting stacks…"
+						   : "This needs stacks; press g.";
 	if (rows->tally.filters_version && rows->tally.period)
 		return "No row matches the filter.";
 	if (rows->tally.hidden)
@@ -356,5 +365,5 @@ void rows_draw(struct rows *rows, struct app *app, struct area area)
 	}
 	if (!rows->shown.count)
 		line_add(&canvas_row(&app->canvas, area.top)->line, ROLE_DIM, "  %s",
-			 explain_empty(rows));
+			 explain_empty(rows, app));
 }

@@ -23,7 +23,7 @@ static sampling_vec list_sampled(const struct app *app, unsigned without)
 		const struct profile_event *event = &app->profile->events.items[i];
 
 		if (event->active && i != without)
-			vec_push(&sampled, { event->event, event->rate });
+			vec_push(&sampled, { event->event, event->rate, event->stacks });
 	}
 	return sampled;
 }
@@ -34,6 +34,7 @@ static bool sample(struct app *app, sampling_vec *wanted, const struct event *sh
 {
 	struct event copy = *shown;
 
+	choice_set_stacks(wanted, app->stacks);
 	app_unlock(app);
 	if (!error)
 		error = monitor_sample(app->session->monitor, wanted);
@@ -126,7 +127,7 @@ bool sampling_toggle_metrics(struct app *app, const char *name)
 	if (error || wanted.count > before)
 		return sample(app, &wanted, &app_event(app)->event, error);
 	/* It has all that it needs, so what was sampled only for it goes. */
-	vec_push(&own, { app_event(app)->event, app_event(app)->rate });
+	vec_push(&own, { .event = app_event(app)->event, .rate = app_event(app)->rate });
 	error = choice_add_metrics(&own, machine, name, app_event(app)->rate);
 	for (size_t i = wanted.count; i-- > 0;)
 		for (size_t j = 1; j < own.count && i < wanted.count; j++)
@@ -135,6 +136,40 @@ bool sampling_toggle_metrics(struct app *app, const char *name)
 				vec_remove(&wanted, i, 1);
 	vec_deinit(&own);
 	return sample(app, &wanted, &app_event(app)->event, error);
+}
+
+static bool set_stacks(struct app *app, bool wanted)
+{
+	sampling_vec sampled = list_sampled(app, EVENT_LIMIT);
+	enum stack_mode given = app->session->stacks.mode;
+	enum stack_mode before = TAKE_OR(app->stacks.mode, !wanted ? STACKS_NONE
+							   : given ? given
+								   : STACKS_DWARF);
+
+	vec_foreach(each, &sampled)
+		each->event.for_metric &= strcmp(each->event.name, app_event(app)->event.name) != 0;
+	if (!sample(app, &sampled, &app_event(app)->event, NULL)) {
+		app->stacks.mode = before;
+		return false;
+	}
+	show_afresh(app);
+	return true;
+}
+
+bool sampling_need_stacks(struct app *app)
+{
+	return app_event(app)->stacks.mode || set_stacks(app, true);
+}
+
+static void toggle_inlined(struct app *app)
+{
+	app->inlined = !app->inlined;
+	app_unlock(app);
+	monitor_want_inlines(app->session->monitor);
+	app_lock(app);
+	line_put(app_message(app), ROLE_PLAIN,
+		 app->inlined ? " Inlined calls are shown, where the debug information has them"
+			      : " Inlined calls are hidden");
 }
 
 static void next_event(struct app *app)
@@ -180,7 +215,7 @@ static void change_rate(struct app *app, bool faster)
 	    (rate.frequency == event->rate.frequency && rate.period == event->rate.period))
 		app_warn(app, "That is as %s as it goes", faster ? "fast" : "slow");
 	else
-		switch_to(app, (struct sampling){ event->event, rate });
+		switch_to(app, (struct sampling){ .event = event->event, .rate = rate });
 }
 
 static void next_window(struct app *app)
@@ -230,6 +265,12 @@ enum outcome sampling_handle(struct app *app, enum request request)
 	case REQUEST_FASTER:
 	case REQUEST_SLOWER:
 		change_rate(app, request == REQUEST_FASTER);
+		break;
+	case REQUEST_STACKS:
+		set_stacks(app, !app_event(app)->stacks.mode);
+		break;
+	case REQUEST_INLINED:
+		toggle_inlined(app);
 		break;
 	case REQUEST_WINDOW:
 		next_window(app);

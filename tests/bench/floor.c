@@ -14,7 +14,7 @@ static struct error *open_sampler(struct machine *machine, struct sampler *sampl
 	TRY(machine_init(machine));
 	TRY(event_parse(machine_lacks_pmu() ? "cpu-clock" : "cycles", &event));
 	return sampler_init(sampler, machine,
-			    &(struct sampling){ event, { .frequency = frequency } },
+			    &(struct sampling){ .event = event, .rate.frequency = frequency },
 			    &(struct sampler_setting){ .cpus = &machine->cpus });
 }
 

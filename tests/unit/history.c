@@ -69,8 +69,12 @@ static void live_one_second(struct world *world, uint64_t second)
 		size_t index = random_below(&world->seed, LIVE_TASKS);
 		uint64_t offset = random_below(&world->seed, (uint64_t)FUNCTIONS * FUNCTION_SIZE);
 		uint64_t period = 1 + random_below(&world->seed, 1000);
-		struct table_key key = { world->object, offset, world->tasks[index],
-					 (uint32_t)random_below(&world->seed, 4), 0 };
+		struct table_key key = { world->object,
+					 offset,
+					 world->tasks[index],
+					 NULL,
+					 (uint32_t)random_below(&world->seed, 4),
+					 0 };
 
 		table_add(&world->profile.table, &(struct table_entry){ key, 1, period });
 		world->periods[offset / FUNCTION_SIZE][key.task->name[0] - 'a'] += period;
@@ -188,7 +192,8 @@ static void add_cycles(struct slice *slice, struct task *task, struct object *ob
 	struct function *function = function_get(object, "f", period, 1, 0);
 
 	function->idle = idle;
-	vec_push(&slice->entries, { location_whole(function), task_hold(task), period, 1, 0 });
+	vec_push(&slice->entries,
+		 { location_whole(function), NULL, task_hold(task), period, 1, 0 });
 	function_drop(function);
 }
 

@@ -1,0 +1,294 @@
+#include "code/cfi.h"
+
+#include <dwarf.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/text.h"
+#include "code/cfi_expression.h"
+#include "code/contents.h"
+#include "code/debug_file.h"
+#include "code/dwarf_image.h"
+
+/* In the kernel's struct rt_sigframe, x0 comes this far in; then x1 to x30, sp and pc. */
+#define ARM64_SIGNAL_REGISTERS 312
+
+struct cfi {
+	uint64_t serial;
+	const struct architecture *architecture;
+	segment_vec segments;
+	VEC(struct range) stubs; /* PLTs, which some linkers do not describe */
+	bool is_go;		 /* its rules do not say where the frame pointer is saved */
+
+	pthread_mutex_t lock;
+	struct dwarf_image image, debug_image;
+	Dwarf_CFI *eh_frame, *debug_frame;
+};
+
+static void open_debug_frame(struct cfi *cfi, const struct elf_file *file,
+			     const struct origin *origin)
+{
+	bool has_own = elf_file_section_named(file, ".debug_frame").scn;
+	/* Without unwind tables, a program still has a few entries from the C library's start
+	 * files. */
+	bool has_enough = elf_file_section_named(file, ".eh_frame").header.sh_size >
+			  MAX(elf_file_section_named(file, ".text").header.sh_size / 100, 256);
+	AUTO_ELF_FILE struct elf_file *debug =
+		has_own || has_enough ? NULL : debug_file_find(file, origin, NULL);
+
+	if ((has_own || debug) && dwarf_image_init(&cfi->debug_image, debug ? debug : file) &&
+	    dwarf_image_read(&cfi->debug_image, debug ? debug : file, ".debug_frame"))
+		cfi->debug_frame = dwarf_getcfi(cfi->debug_image.dwarf);
+}
+
+struct cfi *cfi_open(const struct origin *origin)
+{
+	static atomic_uint_least64_t serial;
+	AUTO_ELF_FILE struct elf_file *file = elf_file_create(origin_open(origin));
+	struct cfi *cfi = NEW(struct cfi);
+
+	pthread_mutex_init(&cfi->lock, NULL);
+	cfi->serial = ++serial;
+	if (file && file->header.e_ident[EI_CLASS] == ELFCLASS64)
+		cfi->architecture = architecture_of(file->header.e_machine);
+	if (!cfi->architecture || !dwarf_image_init(&cfi->image, file)) {
+		cfi_close(cfi);
+		return NULL;
+	}
+	elf_file_segments(file, &cfi->segments);
+	for (struct elf_section section = { 0 }; elf_file_next_section(file, &section);) {
+		const char *name = elf_section_name(file, &section);
+		uint64_t start = section.header.sh_addr;
+
+		cfi->is_go |= text_ends_with(name, ".gopclntab");
+		if (text_starts_with(name, ".plt") || strcmp(name, ".iplt") == 0)
+			vec_push(&cfi->stubs, { start, start + section.header.sh_size });
+	}
+	cfi->eh_frame = dwarf_getcfi_elf(cfi->image.elf);
+	open_debug_frame(cfi, file, origin);
+	return cfi;
+}
+
+void cfi_close(struct cfi *cfi)
+{
+	if (!cfi)
+		return;
+	if (cfi->eh_frame)
+		dwarf_cfi_end(cfi->eh_frame);
+	dwarf_image_deinit(&cfi->image);
+	dwarf_image_deinit(&cfi->debug_image);
+	vec_deinit(&cfi->segments);
+	vec_deinit(&cfi->stubs);
+	pthread_mutex_destroy(&cfi->lock);
+	free(cfi);
+}
+
+uint64_t cfi_serial(const struct cfi *cfi)
+{
+	return cfi->serial;
+}
+
+static bool code_is(const struct cfi *cfi, uint64_t offset, const char *bytes, size_t size)
+{
+	return offset < cfi->image.size && cfi->image.size - offset >= size &&
+	       memcmp(cfi->image.bytes + offset, bytes, size) == 0;
+}
+
+#define CODE_IS(cfi, offset, bytes) code_is(cfi, offset, bytes, sizeof(bytes) - 1)
+
+/* On arm64 nothing describes the code that a handler returns to: mov x8, #139; svc #0. */
+static bool is_arm64_signal_return(const struct cfi *cfi, uint64_t offset)
+{
+	uint64_t next = (offset + 1) & ~UINT64_C(3);
+
+	return cfi->architecture->machine == EM_AARCH64 &&
+	       (CODE_IS(cfi, next, "\x68\x11\x80\xd2\x01\x00\x00\xd4") ||
+		(next == offset && CODE_IS(cfi, next - 4, "\x68\x11\x80\xd2\x01\x00\x00\xd4")));
+}
+
+/* Where no frame has been set up yet, or any more, the frame pointer is still the caller's. */
+static struct unwind_rule guess_at_edge(const struct cfi *cfi, uint64_t offset)
+{
+	const struct architecture *architecture = cfi->architecture;
+	struct unwind_rule rule = { RULE_PLAIN, architecture->sp, 0, 0, 0, 0 };
+	bool at_edge = false;
+	uint64_t address = 0;
+
+	segments_to_address(&cfi->segments, offset, &address);
+	vec_foreach(stubs, &cfi->stubs)
+		at_edge |= range_has(*stubs, address);
+	if (architecture->has_link)
+		return at_edge || CODE_IS(cfi, offset, "\xc0\x03\x5f\xd6")
+			       ? rule
+			       : (struct unwind_rule){ 0 };
+	rule.ra = -8;
+	rule.offset = 8;
+	/* ret, or push %rbp; mov %rsp,%rbp */
+	if (at_edge || CODE_IS(cfi, offset, "\xc3") || CODE_IS(cfi, offset, "\x55\x48\x89\xe5"))
+		return rule;
+	rule.offset = 16;
+	return CODE_IS(cfi, offset - 1, "\x55\x48\x89\xe5") ? rule : (struct unwind_rule){ 0 };
+}
+
+/* Needs the lock. The caller frees it. */
+static Dwarf_Frame *find_frame(const struct cfi *cfi, uint64_t offset, bool *from_debug_frame)
+{
+	Dwarf_Frame *frame;
+	uint64_t address;
+
+	*from_debug_frame = false;
+	if (!segments_to_address(&cfi->segments, offset, &address))
+		return NULL;
+	if (dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) == 0)
+		return frame;
+	*from_debug_frame = true;
+	return dwarf_cfi_addrframe(cfi->debug_frame, address, &frame) == 0 ? frame : NULL;
+}
+
+enum saving {
+	SAVED_NOT,
+	SAVED_AT_OFFSET,
+	SAVED_OTHERWISE,
+	SAVED_NOWHERE
+};
+
+static enum saving find_saving(Dwarf_Frame *frame, unsigned number, int16_t *offset)
+{
+	Dwarf_Op room[3], *operations;
+	size_t count;
+
+	if (dwarf_frame_register(frame, (int)number, room, &operations, &count) != 0)
+		return SAVED_OTHERWISE;
+	if (!count)
+		return operations ? SAVED_NOWHERE : SAVED_NOT;
+	if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa ||
+	    operations[1].atom != DW_OP_plus_uconst)
+		return SAVED_OTHERWISE;
+	*offset = (int16_t)operations[1].number;
+	return *offset == (int64_t)operations[1].number ? SAVED_AT_OFFSET : SAVED_OTHERWISE;
+}
+
+static struct unwind_rule simplify(Dwarf_Frame *frame, const struct architecture *architecture)
+{
+	struct unwind_rule rule = { .kind = RULE_COMPLEX };
+	bool is_signal = false;
+	int ra = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+	Dwarf_Op *address;
+	size_t count;
+
+	if (ra < 0 || dwarf_frame_cfa(frame, &address, &count) != 0)
+		return (struct unwind_rule){ .kind = RULE_COMPLEX };
+	if (is_signal)
+		return (struct unwind_rule){ .kind = RULE_SIGNAL };
+
+	enum saving return_address = find_saving(frame, (unsigned)ra, &rule.ra);
+
+	if (return_address == SAVED_NOWHERE)
+		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
+	/* libdw calls an rbx that is not saved undefined, so here that means unchanged. */
+	if (ra != architecture->ra || return_address == SAVED_OTHERWISE ||
+	    find_saving(frame, architecture->fp, &rule.fp) == SAVED_OTHERWISE ||
+	    find_saving(frame, architecture->spare, &rule.spare) == SAVED_OTHERWISE || count != 1 ||
+	    address->atom != DW_OP_bregx || address->number >= REGISTER_COUNT ||
+	    (int32_t)address->number2 != (int64_t)address->number2)
+		return rule;
+	rule.kind = RULE_PLAIN;
+	rule.base = (uint8_t)address->number;
+	rule.offset = (int32_t)address->number2;
+	return rule;
+}
+
+struct unwind_rule cfi_rule(struct cfi *cfi, uint64_t offset, bool interrupted)
+{
+	struct unwind_rule rule = { 0 };
+	bool from_debug_frame;
+
+	if (is_arm64_signal_return(cfi, offset))
+		return (struct unwind_rule){ .kind = RULE_SIGNAL };
+	pthread_mutex_lock(&cfi->lock);
+
+	AUTO_FREE Dwarf_Frame *frame = find_frame(cfi, offset, &from_debug_frame);
+
+	if (frame)
+		rule = simplify(frame, cfi->architecture);
+	pthread_mutex_unlock(&cfi->lock);
+	/* Go's own code always has a frame pointer, once it has a frame. */
+	if (frame && cfi->is_go && from_debug_frame &&
+	    (!interrupted || rule.offset > (cfi->architecture->has_link ? 0 : 16)))
+		return (struct unwind_rule){ 0 };
+	return frame || !interrupted ? rule : guess_at_edge(cfi, offset);
+}
+
+static bool leave_arm64_signal(struct registers *registers, const struct stack_copy *stack,
+			       unsigned sp)
+{
+	uint64_t saved = registers->values[sp] + ARM64_SIGNAL_REGISTERS;
+
+	registers->known = REGISTER_BIT(REGISTER_COUNT) - 1;
+	for (size_t i = 0; i < REGISTER_COUNT; i++)
+		if (!stack_copy_read(stack, saved + 8 * i, &registers->values[i]))
+			return false;
+	return stack_copy_read(stack, saved + UINT64_C(8) * REGISTER_COUNT, &registers->pc);
+}
+
+static void restore(Dwarf_Frame *frame, unsigned number, const struct expression_context *context,
+		    struct registers *caller)
+{
+	Dwarf_Op room[3], *operations;
+	uint64_t value;
+	bool is_value;
+	size_t count;
+
+	if (dwarf_frame_register(frame, (int)number, room, &operations, &count) == 0 && !count)
+		return;
+	caller->known &= ~REGISTER_BIT(number);
+	if (expression_evaluate(operations, count, context, &value, &is_value) &&
+	    (is_value || stack_copy_read(context->stack, value, &value)))
+		registers_set(caller, number, value);
+}
+
+static bool evaluate(Dwarf_Frame *frame, const struct architecture *architecture,
+		     struct registers *registers, const struct stack_copy *stack)
+{
+	struct expression_context context = { registers, stack, 0,
+					      architecture->has_link ? UINT32_MAX
+								     : architecture->ra };
+	struct registers caller = *registers;
+	bool is_signal = false, is_value;
+	int ra = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+	Dwarf_Op *address;
+	size_t count;
+
+	if (ra < 0 || ra >= REGISTER_COUNT || dwarf_frame_cfa(frame, &address, &count) != 0 ||
+	    !expression_evaluate(address, count, &context, &context.frame_address, &is_value))
+		return false;
+	registers_set(&caller, architecture->sp, context.frame_address);
+	for (unsigned number = 0; number < REGISTER_COUNT; number++)
+		if (number != architecture->sp || is_signal)
+			restore(frame, number, &context, &caller);
+	if (!registers_have(&caller, (uint64_t)ra) || !registers_have(&caller, architecture->sp))
+		return false;
+	caller.pc = caller.values[ra] & architecture->code_mask;
+	caller.known &= is_signal
+				? ~REGISTER_BIT(ra)
+				: REGISTER_BIT(architecture->sp) | REGISTER_BIT(architecture->fp) |
+					  REGISTER_BIT(architecture->spare);
+	*registers = caller;
+	return true;
+}
+
+bool cfi_step(struct cfi *cfi, uint64_t offset, struct registers *registers,
+	      const struct stack_copy *stack)
+{
+	bool from_debug_frame;
+
+	if (is_arm64_signal_return(cfi, offset))
+		return leave_arm64_signal(registers, stack, cfi->architecture->sp);
+	pthread_mutex_lock(&cfi->lock);
+
+	AUTO_FREE Dwarf_Frame *frame = find_frame(cfi, offset, &from_debug_frame);
+	bool stepped = frame && evaluate(frame, cfi->architecture, registers, stack);
+
+	pthread_mutex_unlock(&cfi->lock);
+	return stepped;
+}

@@ -1,0 +1,38 @@
+/*
+ * A file's call frame information, from .eh_frame or .debug_frame: how to get from a frame to its
+ * caller's. Any thread may use it; libdw is called under its lock.
+ *
+ * Nearly every address has a rule that is a few offsets, which the caller can keep and apply by
+ * itself. The rest are evaluated each time, by cfi_step().
+ */
+#pragma once
+
+#include "code/origin.h"
+#include "code/registers.h"
+
+struct unwind_rule {
+	enum __attribute__((packed)) {
+		RULE_NONE, /* nothing is known; a frame pointer is the only hope */
+		RULE_PLAIN,
+		RULE_COMPLEX,
+		RULE_SIGNAL, /* as complex, and the next frame was interrupted, not calling */
+		RULE_OUTERMOST,
+	} kind;
+	uint8_t base;	       /* the register that the frame's address is an offset from */
+	int16_t ra, fp, spare; /* where they are saved, from that address; 0 if they are not */
+	int32_t offset;
+};
+
+struct cfi;
+
+/* NULL if the file cannot be read, or its stacks cannot be walked. */
+struct cfi *cfi_open(const struct origin *origin);
+void cfi_close(struct cfi *cfi);
+
+/* Never used twice. */
+uint64_t cfi_serial(const struct cfi *cfi);
+/* `offset` is in the file. With `interrupted` it is where an instruction begins; else in a call. */
+struct unwind_rule cfi_rule(struct cfi *cfi, uint64_t offset, bool interrupted);
+/* Makes the registers the caller's. */
+bool cfi_step(struct cfi *cfi, uint64_t offset, struct registers *registers,
+	      const struct stack_copy *stack);

@@ -1,0 +1,8 @@
+#include "output/svg.h"
+
+void svg_print(const struct session *session, struct tally *tally, FILE *out)
+{
+	(void)session;
+	(void)tally;
+	(void)out;
+}

@@ -1,0 +1,120 @@
+#include "profile/field.h"
+
+unsigned fields_with_implied(unsigned fields)
+{
+	if (fields & FIELD(OFFSET))
+		fields |= FIELD(SYMBOL);
+	if (fields & (FIELD(SYMBOL) | FIELD(LINE)))
+		fields |= FIELD(OBJECT);
+	return fields & FIELD(THREAD) ? fields | FIELD(PROCESS) : fields;
+}
+
+unsigned fields_details(unsigned fields)
+{
+	fields = fields_with_implied(fields);
+	return (fields & FIELD(CPU) ? DETAIL_CPU : 0u) |
+	       (fields & FIELD(THREAD) ? DETAIL_THREAD : 0u) |
+	       (fields & FIELD(PROCESS) ? DETAIL_DEAD_PROCESS : 0u) |
+	       (fields & (FIELD(OFFSET) | FIELD(LINE)) ? DETAIL_INSTRUCTION : 0u) |
+	       (fields & FIELD(OWN) ? DETAIL_STACK : 0u);
+}
+
+void identity_merge(struct identity *identity, const struct identity *other, unsigned fields)
+{
+	fields = fields_with_implied(fields) & other->fields;
+	identity->fields |= fields;
+	for_each_field(field, fields)
+		identity->values[field] = other->values[field];
+}
+
+struct object *entry_object(const struct entry *entry)
+{
+	const struct location *location = entry->location;
+
+	return location->function ? location->function->object : location->object;
+}
+
+static uint64_t value_of_blame(struct blame blame)
+{
+	uint64_t value = hash_mix(blame.own->function ? blame.own->function->key : 0,
+				  blame.through ? blame.through->key : 0);
+
+	return blame.way ? hash_string(value, blame.way) : value;
+}
+
+uint64_t entry_value(const struct entry *entry, unsigned field)
+{
+	const struct location *location = entry->location;
+	const struct task *task = entry->task;
+	uint64_t words[2];
+
+	switch (field) {
+	case FIELD_COMM:
+		memcpy(words, task->name, sizeof(words));
+		return hash_mix(hash_mix(0, words[0]), words[1]);
+	case FIELD_PROCESS:
+		return task->process->serial;
+	case FIELD_THREAD:
+		return (uint64_t)task->tid;
+	case FIELD_CPU:
+		return entry->cpu;
+	case FIELD_CGROUP:
+		return task->cgroup ? task->cgroup->id : 0;
+	case FIELD_OBJECT:
+		return entry_object(entry)->serial;
+	case FIELD_LINE:
+		return location->line ? hash_mix(0, (uintptr_t)location->line)
+				      : entry_value(entry, FIELD_SYMBOL);
+	case FIELD_SYMBOL:
+		return location->function ? location->function->key : 0;
+	case FIELD_OWN:
+		return value_of_blame(blame_of(entry));
+	default:
+		return hash_mix(location->object->serial, hash_mix(0, location->offset));
+	}
+}
+
+uint64_t entry_key(const struct entry *entry, unsigned fields)
+{
+	uint64_t key = 0;
+
+	/* A function's key already tells its object. */
+	if (fields & FIELD(SYMBOL) && entry->location->function)
+		fields &= ~FIELD(OBJECT);
+	for_each_field(field, fields)
+		key = hash_mix(key + field, entry_value(entry, field));
+	return key;
+}
+
+struct row entry_row(const struct entry *entry, unsigned fields, uint64_t key)
+{
+	struct row row = {
+		.identity.fields = fields,
+		.key = key,
+		.object = fields & FIELD(OBJECT) ? entry_object(entry) : NULL,
+		.function =
+			fields & FIELD(SYMBOL) || (fields & FIELD(LINE) && !entry->location->line)
+				? entry->location->function
+				: NULL,
+		.line = fields & FIELD(LINE) ? entry->location->line : NULL,
+		.process = fields & FIELD(PROCESS) ? entry->task->process : NULL,
+		.cgroup = fields & FIELD(CGROUP) ? entry->task->cgroup : NULL,
+		.tid = fields & FIELD(THREAD) ? entry->task->tid : 0,
+		.cpu = fields & FIELD(CPU) ? entry->cpu : 0u,
+		.sampled_object = fields & FIELD(OFFSET) ? entry->location->object : NULL,
+		.offset = fields & FIELD(OFFSET) ? entry->location->offset : 0,
+	};
+
+	if (fields & FIELD(OWN)) {
+		struct blame blame = blame_of(entry);
+
+		row.own = blame.own->function;
+		row.through = blame.through;
+		snprintf(row.way, sizeof(row.way), "%s", blame.way ? blame.way : "");
+	}
+	if (fields & (FIELD(COMM) | FIELD(THREAD)))
+		memcpy(row.comm, entry->task->name, COMM_SIZE);
+	for_each_field(field, fields)
+		row.identity.values[field] = entry_value(entry, field);
+	return row;
+}

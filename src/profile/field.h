@@ -1,0 +1,69 @@
+/* What samples can be grouped by, and the row that one sample would be in. For the reader. */
+#pragma once
+
+#include "profile/path.h"
+
+enum field {
+	FIELD_COMM,
+	FIELD_PROCESS,
+	FIELD_THREAD,
+	FIELD_CPU,
+	FIELD_CGROUP,
+	FIELD_OBJECT,
+	FIELD_SYMBOL,
+	FIELD_LINE,   /* where there is none, the function */
+	FIELD_OWN,    /* the program's own function that is to blame, and the way from there */
+	FIELD_OFFSET, /* with the object that it was sampled in, which may be a twin */
+	FIELD_COUNT,
+};
+
+#define FIELD(name) (1u << FIELD_##name)
+#define TASK_FIELDS (FIELD(COMM) | FIELD(PROCESS) | FIELD(THREAD))
+/* Those that each frame of a stack has a value for. */
+#define CODE_FIELDS (FIELD(OBJECT) | FIELD(SYMBOL) | FIELD(LINE) | FIELD(OFFSET))
+
+#define for_each_field(field, fields)                                                              \
+	for (unsigned left_ = (fields), field;                                                     \
+	     left_ && (field = (unsigned)__builtin_ctz(left_), true); left_ &= left_ - 1)
+
+/* A value for each of some fields. It refers to nothing, so it may be kept for any time. */
+struct identity {
+	unsigned fields;
+	uint64_t values[FIELD_COUNT];
+};
+
+struct row {
+	struct identity identity;
+	uint64_t key; /* a hash of the identity */
+	uint64_t samples, period;
+	uint64_t total_samples, total_period; /* where children are counted, with what it called */
+	uint64_t stamp;			      /* of the latest stack that was counted for it */
+
+	/* Those that the fields determine; otherwise NULL or zero. */
+	struct object *object;
+	struct function *function; /* also NULL while its symbols load */
+	const char *line;
+	struct function *own, *through; /* as in struct blame */
+	char way[24];
+	struct process *process;
+	struct cgroup *cgroup;
+	char comm[COMM_SIZE]; /* for a thread, the latest */
+	pid_t tid;
+	unsigned cpu;
+	struct object *sampled_object;
+	uint64_t offset;
+
+	size_t processes; /* after tally_count_processes() */
+};
+
+unsigned fields_with_implied(unsigned fields);
+/* The details that a query with these fields cannot do without. */
+unsigned fields_details(unsigned fields);
+/* Adds the values of those fields, and of the fields that they imply. */
+void identity_merge(struct identity *identity, const struct identity *other, unsigned fields);
+
+struct object *entry_object(const struct entry *entry);
+uint64_t entry_value(const struct entry *entry, unsigned field);
+/* These take fields with those that they imply. */
+uint64_t entry_key(const struct entry *entry, unsigned fields);
+struct row entry_row(const struct entry *entry, unsigned fields, uint64_t key);

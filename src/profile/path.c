@@ -1,0 +1,102 @@
+#include "profile/path.h"
+
+#include "base/text.h"
+
+void path_of(function_vec *functions, const struct entry *entry, bool inlined)
+{
+	functions->count = 0;
+	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames)) {
+		for (struct function *call = inlined ? frames.location->inlined : NULL;
+		     call && call->host; call = call->host)
+			vec_push(functions, call);
+		vec_push(functions, frames.location->function);
+	}
+	for (size_t i = 0; i < functions->count / 2; i++) {
+		struct function **other = &functions->items[functions->count - 1 - i];
+
+		*other = TAKE_OR(functions->items[i], *other);
+	}
+}
+
+bool entry_is_loading(const struct entry *entry)
+{
+	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames))
+		if (!frames.location->function)
+			return true;
+	return false;
+}
+
+static const char *after_any(const char *name, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (text_starts_with(name, *prefixes))
+			return name + strlen(*prefixes);
+	return NULL;
+}
+
+static const char *const some_call = "system call";
+
+#define AFTER_ANY(name, ...) after_any(name, (const char *const[]){ __VA_ARGS__, NULL })
+
+/* An interrupt is nobody's doing. Otherwise the outermost way counts: a read() that faults reads.
+ */
+static const char *way_into_kernel(struct frames *frames)
+{
+	static const char *const page_fault = "page fault";
+	const char *way = NULL;
+	bool interrupted = false;
+
+	for (; frames->location && frames->location->object->in_kernel; frames_next(frames)) {
+		const struct function *function = frames->location->function;
+		const char *name = function && function->name ? function->name : "";
+		const char *call =
+			AFTER_ANY(name, "__x64_sys_", "__arm64_sys_", "__ia32_sys_",
+				  "__ia32_compat_sys_", "__do_sys_", "__se_sys_", "ksys_");
+
+		interrupted |=
+			AFTER_ANY(name, "asm_sysvec_", "asm_common_interrupt", "el0_interrupt",
+				  "el1_interrupt", "el0t_64_irq", "el1h_64_irq") != NULL;
+		if (call)
+			way = call;
+		else if (AFTER_ANY(name, "asm_exc_page_fault", "el0_da", "el0_ia", "el1_abort"))
+			way = page_fault;
+		else if (AFTER_ANY(name, "entry_SYSCALL", "el0_svc", "do_syscall_64") &&
+			 (!way || way == page_fault))
+			way = some_call;
+	}
+	return interrupted ? "interrupt" : way ? way : "kernel";
+}
+
+static bool is_own(const struct function *function, bool generated)
+{
+	if (!function || function->starts_thread || function->catch_all)
+		return false;
+	if (generated)
+		return function->object->kind == OBJECT_JIT;
+	return function->in_program && !(function->name && text_ends_with(function->name, "@plt"));
+}
+
+/* Where there is generated code, the program is only its runtime. */
+struct blame blame_of(const struct entry *entry)
+{
+	struct frames user = frames_of(entry);
+	const char *way = entry->location->object->in_kernel ? way_into_kernel(&user) : NULL;
+
+	for (int generated = 1; generated >= 0; generated--) {
+		struct function *through = NULL;
+
+		for (struct frames frames = user; frames.location; frames_next(&frames)) {
+			if (!is_own(frames.location->function, generated)) {
+				through = frames.location->function;
+				continue;
+			}
+			/* A tail call can hide a system call's name, which its wrapper then gives.
+			 */
+			if (way && !(way == some_call && through && through->name))
+				return (struct blame){ frames.location, NULL, way };
+			return (struct blame){ frames.location, through, NULL };
+		}
+	}
+	return user.location ? (struct blame){ user.location, NULL, way }
+			     : (struct blame){ entry->location, NULL, NULL };
+}

@@ -1,0 +1,33 @@
+/*
+ * Call stacks, interned: each is its innermost frame and the stack of its caller, so what stacks
+ * have in common is kept once. Like locations, they are counted references that only the model
+ * thread takes and drops, and that a reader reaches through slices.
+ */
+#pragma once
+
+#include "code/object.h"
+
+struct stack {
+	struct stack *caller;	   /* NULL in the two roots, which have no frame */
+	struct location *location; /* within the call, or where it was interrupted */
+	const struct location *outermost;
+	struct hash *siblings; /* the table that it is interned in */
+	unsigned references;
+	unsigned stamp : 31; /* of the latest slice that has counted its bytes */
+	unsigned cut : 1;    /* the walk did not reach the outermost frame */
+};
+
+/* A zeroed one is empty. It must not move. */
+struct stacks {
+	struct hash all;
+	struct stack roots[2];
+};
+
+/* Each returns a reference. stack_extend() takes over the two that it is given. */
+struct stack *stacks_root(struct stacks *stacks, bool cut);
+struct stack *stack_extend(struct stack *caller, struct location *location);
+struct stack *stack_hold(struct stack *stack);
+void stack_drop(struct stack *stack);
+
+/* For the reader. A walk that has come as far as a thread's first function has missed nothing. */
+bool stack_is_whole(const struct stack *stack, const struct location *leaf);
