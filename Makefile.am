@@ -200,6 +200,8 @@ libsymtop_a_SOURCES = \
 	src/output/annotated_text.c \
 	src/output/call_graph.c \
 	src/output/call_graph.h \
+	src/output/caption.c \
+	src/output/caption.h \
 	src/output/columns.c \
 	src/output/columns.h \
 	src/output/figures.c \
@@ -212,6 +214,8 @@ libsymtop_a_SOURCES = \
 	src/output/line.h \
 	src/output/pprof.c \
 	src/output/pprof.h \
+	src/output/protobuf.c \
+	src/output/protobuf.h \
 	src/output/report.c \
 	src/output/report.h \
 	src/output/session.c \
@@ -269,8 +273,16 @@ libsymtop_a_SOURCES = \
 	src/cli/stat_plan.c
 
 dist_man_MANS = doc/symtop.1
-dist_doc_DATA = README doc/NEWS doc/architecture.md doc/events.md doc/formats.md doc/names.md \
-	doc/performance.md
-EXTRA_DIST = contrib/quickstart
+dist_doc_DATA = README doc/NEWS doc/architecture.md doc/events.md doc/exports.md doc/formats.md \
+	doc/names.md doc/performance.md
+EXTRA_DIST = contrib/quickstart src/output/svg.js
+
+# The flame graph's script, as a C string.
+nodist_libsymtop_a_SOURCES = svg_script.c
+MOSTLYCLEANFILES = svg_script.c
+svg_script.c: src/output/svg.js
+	$(AM_V_GEN){ echo 'const char svg_script[] = ""' && \
+		od -An -v -to1 $(srcdir)/src/output/svg.js | sed 's/ /\\/g; s/.*/"&"/' && \
+		echo ';'; } >$@.new && mv $@.new $@
 
 include tests/Makefile.inc

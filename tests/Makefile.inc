@@ -1,7 +1,8 @@
 # Included by the top Makefile.am. Every test prints TAP, so that a skip shows its reason.
 
 SHELL_TESTS = tests/sampling.test tests/reports.test tests/screen.test tests/naming.test \
-	tests/runtimes.test tests/annotate.test tests/threads.test tests/stat.test tests/events.test
+	tests/runtimes.test tests/annotate.test tests/threads.test tests/stat.test tests/events.test \
+	tests/exports.test
 UNIT_TESTS = tests/unit/base tests/unit/event tests/unit/history tests/unit/listing \
 	tests/unit/manual tests/unit/metrics tests/unit/space tests/unit/symbols
 CMOCKA_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -21,6 +22,7 @@ check_LIBRARIES = tests/libtsan.a
 check_PROGRAMS += tests/stress tests/symtop_tsan
 TSAN_CFLAGS = $(AM_CFLAGS) -fsanitize=thread
 tests_libtsan_a_SOURCES = $(libsymtop_a_SOURCES)
+nodist_tests_libtsan_a_SOURCES = $(nodist_libsymtop_a_SOURCES)
 tests_libtsan_a_CFLAGS = $(TSAN_CFLAGS)
 tests_stress_CFLAGS = $(TSAN_CFLAGS)
 tests_stress_LDADD = tests/libtsan.a $(OTHER_LIBS) $(CMOCKA_LIBS)
@@ -47,6 +49,6 @@ bench: symtop$(EXEEXT) bench-programs
 .PHONY: bench bench-programs test-programs
 
 EXTRA_DIST += $(SHELL_TESTS) tests/bench/run tests/lib.sh tests/sysfs.sh tests/origin_for_path.h \
-	tests/unit/unit.h tests/workloads
+	tests/unit/unit.h tests/workloads tests/flame.html
 
 include tests/vm/Makefile.inc
