@@ -101,6 +101,8 @@ libsymtop_a_SOURCES = \
 	src/code/elf_file.h \
 	src/code/elf_symbols.c \
 	src/code/elf_symbols.h \
+	src/code/frame_table.c \
+	src/code/frame_table.h \
 	src/code/go_symbols.c \
 	src/code/jit_map.c \
 	src/code/jit_map.h \

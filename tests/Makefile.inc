@@ -2,9 +2,9 @@
 
 SHELL_TESTS = tests/sampling.test tests/reports.test tests/screen.test tests/naming.test \
 	tests/runtimes.test tests/annotate.test tests/threads.test tests/stat.test tests/events.test \
-	tests/exports.test
+	tests/stacks.test tests/exports.test
 UNIT_TESTS = tests/unit/base tests/unit/event tests/unit/history tests/unit/listing \
-	tests/unit/manual tests/unit/metrics tests/unit/space tests/unit/symbols
+	tests/unit/manual tests/unit/metrics tests/unit/space tests/unit/symbols tests/unit/unwind
 CMOCKA_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_base_LDADD = $(CMOCKA_LDADD)
 tests_unit_event_LDADD = $(CMOCKA_LDADD)
@@ -12,6 +12,7 @@ tests_unit_history_LDADD = $(CMOCKA_LDADD)
 tests_unit_listing_LDADD = $(CMOCKA_LDADD)
 tests_unit_manual_LDADD = $(CMOCKA_LDADD)
 tests_unit_metrics_LDADD = $(CMOCKA_LDADD)
+tests_unit_unwind_LDADD = $(CMOCKA_LDADD)
 tests_unit_space_LDADD = $(CMOCKA_LDADD)
 tests_unit_symbols_LDADD = $(CMOCKA_LDADD)
 

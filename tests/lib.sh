@@ -253,7 +253,7 @@ capture() {
 	in_tmux capture-pane -p >screen
 	grep -A 1 -E '^ *(Overhead|Share|Self) ' screen | tail -n 1 >top
 	# The selected row is the one with the background of the key bar, other than the titles.
-	in_tmux capture-pane -p -e | sed '$d' | grep -Ev 'Overhead|Group by|Show|Filter:|Search:|Event:' |
+	in_tmux capture-pane -p -e | sed '$d' | grep -Ev 'Overhead|Children|^.{0,12} By |Show|Filter:|Search:|Event:' |
 		grep -aF "$(printf '\033[46m')" | sed "s/$(printf '\033')\[[0-9;]*m//g" >selected || :
 }
 

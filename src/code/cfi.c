@@ -9,6 +9,7 @@
 #include "code/contents.h"
 #include "code/debug_file.h"
 #include "code/dwarf_image.h"
+#include "code/frame_table.h"
 
 /* In the kernel's struct rt_sigframe, x0 comes this far in; then x1 to x30, sp and pc. */
 #define ARM64_SIGNAL_REGISTERS 312
@@ -25,7 +26,8 @@ struct cfi {
 	Dwarf_CFI *eh_frame, *debug_frame;
 };
 
-static void open_debug_frame(struct cfi *cfi, const struct elf_file *file,
+/* Returns false if there is one, and it is damaged. */
+static bool open_debug_frame(struct cfi *cfi, const struct elf_file *file,
 			     const struct origin *origin)
 {
 	bool has_own = elf_file_section_named(file, ".debug_frame").scn;
@@ -35,10 +37,22 @@ static void open_debug_frame(struct cfi *cfi, const struct elf_file *file,
 			  MAX(elf_file_section_named(file, ".text").header.sh_size / 100, 256);
 	AUTO_ELF_FILE struct elf_file *debug =
 		has_own || has_enough ? NULL : debug_file_find(file, origin, NULL);
+	const struct elf_file *holder = debug ? debug : file;
+	struct elf_section section = elf_file_section_named(holder, ".debug_frame");
 
-	if ((has_own || debug) && dwarf_image_init(&cfi->debug_image, debug ? debug : file) &&
-	    dwarf_image_read(&cfi->debug_image, debug ? debug : file, ".debug_frame"))
+	if (!section.scn || !dwarf_image_init(&cfi->debug_image, holder) ||
+	    !dwarf_image_read(&cfi->debug_image, holder, ".debug_frame"))
+		return true;
+
+	/* That has unpacked it. */
+	struct frame_table table = {
+		.file = holder,
+		.data = elf_getdata(elf_getscn(cfi->debug_image.elf, elf_ndxscn(section.scn)), NULL)
+	};
+
+	if (table.data && table.data->d_buf && frame_table_is_modest(&table))
 		cfi->debug_frame = dwarf_getcfi(cfi->debug_image.dwarf);
+	return cfi->debug_frame;
 }
 
 struct cfi *cfi_open(const struct origin *origin)
@@ -64,8 +78,14 @@ struct cfi *cfi_open(const struct origin *origin)
 		if (text_starts_with(name, ".plt") || strcmp(name, ".iplt") == 0)
 			vec_push(&cfi->stubs, { start, start + section.header.sh_size });
 	}
-	cfi->eh_frame = dwarf_getcfi_elf(cfi->image.elf);
-	open_debug_frame(cfi, file, origin);
+
+	struct frame_table table = frame_table_of_eh_frame(file);
+
+	if (frame_table_is_modest(&table))
+		cfi->eh_frame = dwarf_getcfi_elf(cfi->image.elf);
+	if ((table.data && table.data->d_size && !cfi->eh_frame) ||
+	    !open_debug_frame(cfi, file, origin))
+		cfi_close(TAKE(cfi));
 	return cfi;
 }
 

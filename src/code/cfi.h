@@ -25,7 +25,7 @@ struct unwind_rule {
 
 struct cfi;
 
-/* NULL if the file cannot be read, or its stacks cannot be walked. */
+/* NULL if the file cannot be read, its tables are damaged, or its stacks cannot be walked. */
 struct cfi *cfi_open(const struct origin *origin);
 void cfi_close(struct cfi *cfi);
 

@@ -89,6 +89,7 @@ struct function {
 		SHOW_ADDRESS
 	} shown;
 	struct function *next_namesake;
+	uint32_t row_hint;
 };
 
 #define LOCATION_WHOLE UINT64_MAX

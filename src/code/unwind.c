@@ -173,6 +173,20 @@ static bool step(struct walk *walk, struct unwind_rule rule, const struct unwind
 		input->registers.values[input->architecture->sp] >= sp + !walk->interrupted);
 }
 
+/*
+ * Each step waits for memory that another CPU wrote, and only then knows where the next will read.
+ * But the next stack is mostly the same thread's, with its frames in the same places.
+ */
+static void prefetch_frames(struct unwinder *unwinder, const struct stack_copy *stack)
+{
+	for (size_t i = 0; i < 4 && i * 64 < stack->size; i++)
+		__builtin_prefetch(stack->bytes + i * 64);
+	for (size_t i = 0; i < unwinder->place_count; i++)
+		if (unwinder->places[i] - stack->start < stack->size)
+			__builtin_prefetch(stack->bytes + (unwinder->places[i] - stack->start));
+	unwinder->place_count = 0;
+}
+
 bool unwind(struct unwinder *unwinder, struct unwind_input *input, struct unwind_visitor *visitor)
 {
 	const struct architecture *architecture = input->architecture;
@@ -180,6 +194,7 @@ bool unwind(struct unwinder *unwinder, struct unwind_input *input, struct unwind
 
 	if (!architecture)
 		return follow_chain(&walk, 0, MOST_FRAMES);
+	prefetch_frames(unwinder, &input->stack);
 	walk.first_fp = input->registers.values[architecture->fp];
 	for (size_t room = MOST_FRAMES; room--;) {
 		struct unwind_place place;
@@ -202,6 +217,9 @@ bool unwind(struct unwinder *unwinder, struct unwind_input *input, struct unwind
 
 			return index && follow_chain(&walk, index, room);
 		}
+		if (unwinder->place_count < PREFETCHED_FRAMES)
+			unwinder->places[unwinder->place_count++] =
+				input->registers.values[architecture->sp] - WORD;
 		walk.interrupted = rule.kind == RULE_SIGNAL;
 	}
 	return false;

@@ -10,6 +10,7 @@
 #include "code/cfi.h"
 
 #define MOST_FRAMES 1024
+#define PREFETCHED_FRAMES 96
 
 struct unwind_input {
 	const struct architecture *architecture; /* NULL where there is only the chain */
@@ -37,6 +38,8 @@ struct unwind_visitor {
 /* A zeroed one is ready. */
 struct unwinder {
 	struct cached_rule *rules;
+	uint64_t places[PREFETCHED_FRAMES]; /* of the latest walk's frames */
+	size_t place_count;
 };
 
 void unwinder_deinit(struct unwinder *unwinder);

@@ -117,7 +117,11 @@ static json_t *line_value(const struct row *row)
 
 static char *describe_way(const struct row *row)
 {
-	return row->through ? frame_name(row->through) : text_clean(row->way);
+	char *text = row->through ? frame_name(row->through) : text_clean(row->way);
+
+	if (text_ends_with(text, "@plt"))
+		*strrchr(text, '@') = '\0';
+	return text;
 }
 
 static char *describe_own(const struct row *row)

@@ -34,12 +34,17 @@ struct object *entry_object(const struct entry *entry)
 	return location->function ? location->function->object : location->object;
 }
 
+/* A system call, its wrapper and the stub before that are one row, since they have one name. */
 static uint64_t value_of_blame(struct blame blame)
 {
-	uint64_t value = hash_mix(blame.own->function ? blame.own->function->key : 0,
-				  blame.through ? blame.through->key : 0);
+	uint64_t value = blame.own->function ? blame.own->function->key : 0;
+	const char *name = blame.through ? blame.through->name : blame.way;
 
-	return blame.way ? hash_string(value, blame.way) : value;
+	if (!name)
+		return hash_mix(value, blame.through ? blame.through->key : 0);
+	for (; *name && *name != '@'; name++)
+		value = hash_mix(value, (uint8_t)*name);
+	return value;
 }
 
 uint64_t entry_value(const struct entry *entry, unsigned field)

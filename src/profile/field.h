@@ -33,15 +33,14 @@ struct identity {
 };
 
 struct row {
-	struct identity identity;
-	uint64_t key; /* a hash of the identity */
 	uint64_t samples, period;
 	uint64_t total_samples, total_period; /* where children are counted, with what it called */
 	uint64_t stamp;			      /* of the latest stack that was counted for it */
+	uint64_t key;			      /* a hash of the identity */
 
 	/* Those that the fields determine; otherwise NULL or zero. */
-	struct object *object;
 	struct function *function; /* also NULL while its symbols load */
+	struct object *object;
 	const char *line;
 	struct function *own, *through; /* as in struct blame */
 	char way[24];
@@ -53,6 +52,7 @@ struct row {
 	struct object *sampled_object;
 	uint64_t offset;
 
+	struct identity identity;
 	size_t processes; /* after tally_count_processes() */
 };
 

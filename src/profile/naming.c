@@ -576,6 +576,7 @@ size_t naming_step(struct naming *naming, bool look_again)
 	size_t ended = workers_finish(naming->loaders) + workers_finish(naming->downloaders);
 	size_t kept = 0;
 
+	naming->waiting = false;
 	for (size_t i = 0; i < naming->queue.count; i++) {
 		struct object *object = naming->queue.items[i];
 		bool stays = false;
@@ -588,6 +589,7 @@ size_t naming_step(struct naming *naming, bool look_again)
 			stays = advance_jit(naming, object, look_again);
 		else
 			name_waiting(naming, object, SIZE_MAX, NULL);
+		naming->waiting |= object->naming.waiting.count > 0;
 		if (stays || object->naming.busy) {
 			naming->queue.items[kept++] = object;
 		} else {

@@ -30,6 +30,7 @@ struct naming {
 
 	/* The reader's. */
 	uint64_t renames; /* counts the times that names may have become other names */
+	bool waiting;	  /* some locations have no function yet */
 	VEC(struct load *) downloads;
 };
 

@@ -8,8 +8,7 @@ struct cut {
 	struct profile *profile;
 	struct slice *by_event[EVENT_LIMIT];
 	bool any;
-	const struct walked *previous;
-	VEC(struct stack *) previous_stacks; /* its callers, from the root */
+	VEC(uint64_t) keys;
 };
 
 void profile_init(struct profile *profile, const struct profile_config *config, int bell)
@@ -65,38 +64,46 @@ void profile_set_event(struct profile *profile, unsigned index, const struct pro
 	vec_splice(&profile->events, index, index < profile->events.count, event, 1);
 }
 
-static bool is_same_frame(const struct walked *a, const struct walked *b, size_t depth)
+/* Where code comes and goes, an address is the same place only within one slice. */
+static uint64_t key_under(uint64_t caller, const struct walked_frame *frame,
+			  const struct profile *profile, uint64_t now)
 {
-	const struct walked_frame *x = &a->frames[a->count - 1 - depth],
-				  *y = &b->frames[b->count - 1 - depth];
+	const struct object *object = frame->object;
+	bool is_fleeting =
+		object->kind == OBJECT_JIT ||
+		(object == profile->naming.kernel &&
+		 !(object->contents && range_has(object->contents->kernel.core, frame->offset)));
 
-	return x->object == y->object && x->offset == y->offset;
+	return hash_mix(caller + object->serial * 0x9e3779b97f4a7c15 + (is_fleeting ? now : 0),
+			frame->offset);
 }
 
-/* A stack mostly begins as the one before did, and that much needs no look-up. */
+/* Most of a stack has been seen before, so only its inner frames are looked up. */
 static struct stack *intern(struct cut *cut, struct walked *walked, uint64_t now)
 {
-	const struct walked *previous = cut->previous;
-	size_t depth = 0;
+	struct stacks *stacks = &cut->profile->stacks;
 
 	if (!walked || walked->interned)
 		return walked ? stack_hold(walked->interned) : NULL;
-	while (previous && previous->cut == walked->cut &&
-	       depth < MIN(previous->count, walked->count) &&
-	       is_same_frame(previous, walked, depth))
-		depth++;
 
-	struct stack *stack = depth ? stack_hold(cut->previous_stacks.items[depth - 1])
-				    : stacks_root(&cut->profile->stacks, walked->cut);
+	struct stack *root = stacks_root(stacks, walked->cut), *stack = NULL;
+	uint64_t key = root->key;
+	size_t known = 0;
 
-	for (cut->previous_stacks.count = depth; depth < walked->count; depth++) {
-		const struct walked_frame *frame = &walked->frames[walked->count - 1 - depth];
+	vec_reserve(&cut->keys, walked->count);
+	for (size_t i = walked->count; i-- > 0;)
+		cut->keys.items[i] = key = key_under(key, &walked->frames[i], cut->profile, now);
+	while (known < walked->count && !(stack = stacks_find(stacks, cut->keys.items[known])))
+		known++;
+	if (stack)
+		stack_drop(root);
+	for (stack = stack ? stack : root; known-- > 0;) {
+		const struct walked_frame *frame = &walked->frames[known];
 
-		stack = stack_extend(stack, location_get(frame->object, frame->offset));
+		stack = stack_extend(stack, location_get(frame->object, frame->offset),
+				     cut->keys.items[known]);
 		naming_note_sampled(&cut->profile->naming, stack->location, now);
-		vec_push(&cut->previous_stacks, stack);
 	}
-	cut->previous = walked;
 	walked->interned = stack;
 	return stack_hold(stack);
 }
@@ -128,7 +135,7 @@ bool profile_cut(struct profile *profile, const slice_vec *slices)
 	vec_foreach(slice, slices)
 		cut.by_event[(*slice)->event] = *slice;
 	table_drain(&profile->table, add_entry, &cut);
-	vec_deinit(&cut.previous_stacks);
+	vec_deinit(&cut.keys);
 	vec_foreach(slice, slices) {
 		slice_seal(*slice);
 		vec_push(&profile->unpublished, *slice);

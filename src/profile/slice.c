@@ -2,7 +2,7 @@
 
 /* With the allocator's overhead and a share of the hash tables. */
 #define LOCATION_BYTES 80
-#define STACK_BYTES (sizeof(struct stack) + 48)
+#define STACK_BYTES (sizeof(struct stack) + 56)
 #define TASK_BYTES (sizeof(struct task) + sizeof(struct process) + 96)
 
 struct slice *slice_create(unsigned event, uint64_t start, uint64_t end)
@@ -30,7 +30,7 @@ void slice_seal(struct slice *slice)
 		for (struct stack *stack = entry->stack;
 		     stack && stack->location && stack->stamp != stamp; stack = stack->caller) {
 			stack->stamp = stamp & INT32_MAX;
-			slice->bytes += STACK_BYTES + LOCATION_BYTES / stack->location->references;
+			slice->bytes += STACK_BYTES;
 		}
 		if (task->process->facts.exited || task->overtaken || task->ended != NEVER)
 			hash_add(&ended, (uintptr_t)task);
@@ -87,25 +87,18 @@ static struct entry coarsen(struct entry entry, unsigned lacks, struct tasks *ta
 }
 
 /* JIT code gets a new location in every slice, so like ones are known by their function. */
-static uint64_t add_to_key(uint64_t key, const struct location *location, bool by_offset)
-{
-	const struct function *function = location->function;
-
-	if (!function || (!function->name && (by_offset || !function->size)))
-		return hash_mix(key, (uintptr_t)location);
-	return hash_mix(hash_mix(key, function->key), by_offset ? location->offset : 0);
-}
-
-/* Without instructions, one stack stands for all that are through the same functions. */
 static uint64_t key_of(const struct entry *entry, unsigned lacks)
 {
-	uint64_t key = add_to_key(hash_mix(hash_mix(0, (uintptr_t)entry->task), entry->cpu),
-				  entry->location, true);
-	const struct stack *stack = entry->stack;
+	const struct location *location = entry->location;
+	uint64_t key = hash_mix(hash_mix(0, (uintptr_t)entry->task), entry->cpu);
 
-	for (; stack && stack->location; stack = stack->caller)
-		key = add_to_key(key, stack->location, !(lacks & DETAIL_INSTRUCTION));
-	return key + (stack && stack->cut);
+	/* Without instructions, one stack stands for all that are through the same functions. */
+	if (entry->stack)
+		key = hash_mix(key, lacks & DETAIL_INSTRUCTION ? stack_shape(entry->stack)
+							       : entry->stack->key);
+	if (!location->function || !location->function->name)
+		return hash_mix(key, (uintptr_t)location);
+	return hash_mix(hash_mix(key, location->function->key), location->offset);
 }
 
 static void add_entry(struct slice *slice, struct hash *index, struct entry entry,

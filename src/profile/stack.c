@@ -13,34 +13,46 @@ struct stack *stacks_root(struct stacks *stacks, bool cut)
 
 	root->siblings = &stacks->all;
 	root->cut = cut;
+	root->key = 1 + cut;
 	return stack_hold(root);
 }
 
-static uint64_t key_of(const struct stack *caller, const struct location *location)
+struct stack *stacks_find(struct stacks *stacks, uint64_t key)
 {
-	return hash_mix(hash_mix(0, (uintptr_t)caller), (uintptr_t)location);
+	return stack_hold(hash_get(&stacks->all, key));
 }
 
-struct stack *stack_extend(struct stack *caller, struct location *location)
+struct stack *stack_extend(struct stack *caller, struct location *location, uint64_t key)
 {
-	uint64_t key = key_of(caller, location);
-	struct stack *stack = hash_get(caller->siblings, key);
+	struct stack *stack = xmalloc(sizeof(*stack));
 
-	if (stack) {
-		/* It holds both itself. */
-		caller->references--;
-		location->references--;
-		return stack_hold(stack);
-	}
-	stack = NEW(struct stack);
 	*stack = (struct stack){ .caller = caller,
 				 .location = location,
 				 .outermost = caller->location ? caller->outermost : location,
 				 .siblings = caller->siblings,
+				 .key = key,
 				 .references = 1,
 				 .cut = caller->cut };
 	hash_set(stack->siblings, key, stack);
 	return stack;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than a stack */
+uint64_t stack_shape(struct stack *stack)
+{
+	if (stack->shape || !stack->location)
+		return stack->location ? stack->shape : stack->key;
+
+	const struct function *function = stack->location->function;
+	uint64_t shape =
+		hash_mix(stack_shape(stack->caller), function ? function->key : stack->key);
+
+	/* Unnamed generated code may yet turn out to be many functions. */
+	if (function && function->catch_all)
+		return hash_mix(shape, stack->key);
+	if (function && (stack->caller->shape || !stack->caller->location))
+		stack->shape = shape;
+	return shape;
 }
 
 void stack_drop(struct stack *stack)
@@ -48,7 +60,7 @@ void stack_drop(struct stack *stack)
 	while (stack && !--stack->references && stack->caller) {
 		struct stack *caller = stack->caller;
 
-		hash_remove(stack->siblings, key_of(caller, stack->location), stack);
+		hash_remove(stack->siblings, stack->key, stack);
 		location_drop(stack->location);
 		free(stack);
 		stack = caller;

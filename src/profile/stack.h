@@ -12,6 +12,8 @@ struct stack {
 	struct location *location; /* within the call, or where it was interrupted */
 	const struct location *outermost;
 	struct hash *siblings; /* the table that it is interned in */
+	uint64_t key;	       /* of all its frames */
+	uint64_t shape; /* of all its functions; 0 until it is asked for and they are known */
 	unsigned references;
 	unsigned stamp : 31; /* of the latest slice that has counted its bytes */
 	unsigned cut : 1;    /* the walk did not reach the outermost frame */
@@ -23,11 +25,16 @@ struct stacks {
 	struct stack roots[2];
 };
 
-/* Each returns a reference. stack_extend() takes over the two that it is given. */
+/* These return a reference. stacks_find() gives NULL if there is none with that key. */
 struct stack *stacks_root(struct stacks *stacks, bool cut);
-struct stack *stack_extend(struct stack *caller, struct location *location);
+struct stack *stacks_find(struct stacks *stacks, uint64_t key);
+/* It takes over the two references. The key must be new. */
+struct stack *stack_extend(struct stack *caller, struct location *location, uint64_t key);
 struct stack *stack_hold(struct stack *stack);
 void stack_drop(struct stack *stack);
+
+/* The same for all stacks that are through the same functions. */
+uint64_t stack_shape(struct stack *stack);
 
 /* For the reader. A walk that has come as far as a thread's first function has missed nothing. */
 bool stack_is_whole(const struct stack *stack, const struct location *leaf);

@@ -153,8 +153,9 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 	uint64_t samples = entry->samples * sign, period = entry->period * sign;
 
 	if (!tally->saw_loading && sign == 1)
-		tally->saw_loading =
-			tally->needs_stacks ? entry_is_loading(entry) : !entry->location->function;
+		tally->saw_loading = tally->needs_stacks && tally->may_be_loading
+					     ? entry_is_loading(entry)
+					     : !entry->location->function;
 	if (is_idle(entry)) {
 		tally->idle += samples;
 		tally->idle_period += period;
@@ -254,6 +255,7 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 		tally_deinit(tally, profile);
 	tally->query = query;
 	tally->needs_stacks = needs_stacks;
+	tally->may_be_loading = profile->naming.waiting;
 	tally->is_clock = query.event < profile->events.count &&
 			  event_is_clock(&profile->events.items[query.event].event);
 	tally->filters_version = filters_version;

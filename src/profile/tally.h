@@ -83,7 +83,7 @@ struct tally {
 	struct hash verdicts; /* of the filters, which stay as they were while slices are held */
 	uint64_t filters_version;
 	uint64_t renames;
-	bool saw_loading, needs_stacks;
+	bool saw_loading, may_be_loading, needs_stacks;
 	uint64_t stamp;
 	function_vec path;
 	VEC(uint64_t) touched;

@@ -9,28 +9,46 @@ static struct entry at_frame(const struct entry *entry, const struct frames *fra
 	return moved;
 }
 
+/* Where a row is just a function, it remembers where its row was. */
+static struct row *find_row(struct tally *tally, const struct entry *entry,
+			    const struct frames *frames, bool plain)
+{
+	struct function *function = plain ? frames->location->function : NULL;
+
+	if (function && function->row_hint < tally->rows.count &&
+	    tally->rows.items[function->row_hint].function == function)
+		return &tally->rows.items[function->row_hint];
+
+	struct entry moved = at_frame(entry, frames);
+
+	tally->saw_loading |= !frames->location->function;
+	if (!tally_allows(tally, &moved))
+		return NULL;
+
+	struct row *row = tally_get_row(tally, &moved);
+
+	if (function)
+		function->row_hint = (uint32_t)(row - tally->rows.items);
+	return row;
+}
+
 /* A function that is in a stack several times is counted once. */
 void tally_count_children(struct tally *tally, const struct entry *entry, uint64_t sign)
 {
-	const struct function *inner = NULL;
-	bool by_function = !(tally->query.fields & (FIELD(LINE) | FIELD(OFFSET)));
+	const struct query *query = &tally->query;
+	bool plain = query->fields == (FIELD(OBJECT) | FIELD(SYMBOL)) && !query->filters &&
+		     !query->names;
+	uint64_t samples = entry->samples * sign, period = entry->period * sign,
+		 stamp = ++tally->stamp;
 
-	tally->stamp++;
 	tally->touched.count = 0;
 	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames)) {
-		struct entry moved = at_frame(entry, &frames);
+		struct row *row = find_row(tally, entry, &frames, plain);
 
-		if ((by_function && inner && frames.location->function == inner) ||
-		    !tally_allows(tally, &moved))
+		if (!row || TAKE_OR(row->stamp, stamp) == stamp)
 			continue;
-		inner = frames.location->function;
-
-		struct row *row = tally_get_row(tally, &moved);
-
-		if (TAKE_OR(row->stamp, tally->stamp) == tally->stamp)
-			continue;
-		row->total_samples += entry->samples * sign;
-		row->total_period += entry->period * sign;
+		row->total_samples += samples;
+		row->total_period += period;
 		if (!row->total_samples)
 			vec_push(&tally->touched, row->key);
 	}

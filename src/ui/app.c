@@ -252,6 +252,7 @@ static void draw(struct app *app)
 	canvas_begin(&app->canvas);
 	app->hotspots.count = 0;
 	line_clear(&app->status);
+	line_clear(&app->prompt.result);
 	view->ops->draw(view, app, header_draw(app));
 	footer_draw(app);
 }
@@ -358,6 +359,7 @@ static void app_deinit(struct app *app)
 	free(app->command_note);
 	line_deinit(&app->message);
 	line_deinit(&app->status);
+	line_deinit(&app->prompt.result);
 }
 
 struct error *app_run(const struct session *session, int signal_bell,

@@ -101,7 +101,8 @@ struct app {
 	struct {
 		const char *label; /* NULL while there is no prompt */
 		VEC(char) text;
-		char *original; /* which Esc brings back */
+		struct line result; /* what the view has found so far */
+		char *original;	    /* which Esc brings back */
 		/* Takes the text at Enter; NULL if the view follows it as it is typed. */
 		void (*entered)(struct app *app, const char *text);
 	} prompt;

@@ -208,9 +208,12 @@ static void describe(const struct flame_view *flame, struct app *app, int hidden
 	const struct node *node = node_of(flame, selected_box(flame));
 	const struct tally *tally = &flame->tally;
 
-	if (flame->search)
+	if (flame->search) {
 		line_add(&app->status, ROLE_MATCH, " /%s %.1f%% ", flame->search,
 			 tally_share(tally, flame->matched));
+		line_add(&app->prompt.result, ROLE_STRONG, "  %.1f%%",
+			 tally_share(tally, flame->matched));
+	}
 	line_add(&app->status, ROLE_PLAIN, " %.1f%%", tally_share(tally, node->period));
 	line_add(&app->status, ROLE_DIM, " (self %.1f%%)", tally_share(tally, node->self_period));
 	graph_view_describe(app, node);

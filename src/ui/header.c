@@ -270,6 +270,7 @@ static void put_status(const struct app *app, struct line *line)
 		line_add(line, ROLE_STRONG, " %s ", app->prompt.label);
 		line_put(line, ROLE_PLAIN, app_prompt_text(app));
 		line_put(line, ROLE_SORTED, " ");
+		line_append(line, &app->prompt.result);
 	} else if (downloading) {
 		line_add(line, ROLE_WARNING, " Downloading debug information for %s: %.1f",
 			 downloading->name, (double)done / 1e6);
