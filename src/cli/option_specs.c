@@ -387,7 +387,7 @@ const struct option_spec option_specs[] = {
 	{ "format", 0, "FORMAT", COMMAND_LIST, set_format, "text or json" },
 	{ "stdio", 0, NULL, BOTH, set_stdio, "the same as --format text" },
 	{ "sort", 's', "KEYS", COMMAND_MONITOR, set_sort,
-	  "of object,symbol,comm,pid,tid,cpu,cgroup,srcline,own" },
+	  "object,symbol,comm,pid,tid,cpu,cgroup,own,..." },
 	{ "show-nr-samples", 'n', NULL, COMMAND_MONITOR, set_samples, "add a column of sample counts" },
 	{ "entries", 'E', "N", COMMAND_MONITOR, set_entries, "at most N rows" },
 	{ "percent-limit", 0, "P", COMMAND_MONITOR, set_percent_limit, "no rows below P percent" },

@@ -14,7 +14,7 @@ void caption_lines(const struct session *session, const struct tally *tally, uin
 	line_add(&line, ROLE_PLAIN, "%s, %s, %s, %.2f s: %" PRIu64 " samples, %" PRIu64 " lost",
 		 event->event.name, rate, session->target, clock_seconds(tally->totals.duration),
 		 samples, tally->totals.lost);
-	if (hidden)
+	if (hidden && !tally->query.zoom.fields)
 		line_add(&line, ROLE_PLAIN, ", %" PRIu64 " hidden", hidden);
 	if (tally->stacks)
 		line_add(&line, ROLE_PLAIN, ", %.1f%% of stacks whole", tally_whole_share(tally));

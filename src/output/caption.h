@@ -1,4 +1,4 @@
-/* What an exported file says about itself. Needs the profile's lock. */
+/* What a report or an exported file says about itself. Needs the profile's lock. */
 #pragma once
 
 #include "output/session.h"

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "output/caption.h"
 #include "output/figures.h"
 #include "output/pprof.h"
 #include "output/svg.h"
@@ -200,24 +201,12 @@ static void print_csv(const struct report *report, bool first)
 
 void report_print_summary(const struct session *session, const struct tally *tally, FILE *out)
 {
-	const struct profile_event *event = &session->profile->events.items[tally->query.event];
-	AUTO_FREE char *rate = rate_text(event);
-	string_vec notes = { 0 };
+	string_vec lines = { 0 };
 
-	fprintf(out, "# %s, %s, %s, %.2f s: %" PRIu64 " samples, %" PRIu64 " lost",
-		event->event.name, rate, session->target, clock_seconds(tally->totals.duration),
-		tally->samples, tally->totals.lost);
-	if (tally->hidden && !tally->query.zoom.fields)
-		fprintf(out, ", %" PRIu64 " hidden", tally->hidden);
-	if (tally->stacks)
-		fprintf(out, ", %.1f%% of stacks whole", tally_whole_share(tally));
-	if (tally->totals.throttles)
-		fprintf(out, ", throttled %" PRIu64 " times", tally->totals.throttles);
-	fputc('\n', out);
-	session_notes(session, tally->query.event, &notes);
-	vec_foreach(note, &notes)
-		fprintf(out, "# %s\n", *note);
-	string_vec_deinit(&notes);
+	caption_lines(session, tally, tally->samples, &lines);
+	vec_foreach(line, &lines)
+		fprintf(out, "# %s\n", *line);
+	string_vec_deinit(&lines);
 }
 
 static void print_advice(const struct report *report)

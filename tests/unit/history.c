@@ -64,7 +64,13 @@ static void world_deinit(struct world *world)
 static void live_one_second(struct world *world, uint64_t second)
 {
 	struct slice *slice = slice_create(0, second * SECOND, (second + 1) * SECOND);
+	struct walked *callers[FUNCTIONS];
 
+	for (uint64_t i = 0; i < FUNCTIONS; i++) {
+		callers[i] = xcalloc(1, sizeof(struct walked) + sizeof(struct walked_frame));
+		callers[i]->count = 1;
+		callers[i]->frames[0] = (struct walked_frame){ world->object, i * FUNCTION_SIZE };
+	}
 	for (int i = 0; i < 300; i++) {
 		size_t index = random_below(&world->seed, LIVE_TASKS);
 		uint64_t offset = random_below(&world->seed, (uint64_t)FUNCTIONS * FUNCTION_SIZE);
@@ -72,7 +78,7 @@ static void live_one_second(struct world *world, uint64_t second)
 		struct table_key key = { world->object,
 					 offset,
 					 world->tasks[index],
-					 NULL,
+					 callers[random_below(&world->seed, FUNCTIONS)],
 					 (uint32_t)random_below(&world->seed, 4),
 					 0 };
 
@@ -84,6 +90,10 @@ static void live_one_second(struct world *world, uint64_t second)
 	slice->totals.duration = SECOND;
 	tasks_check_exits(&world->profile.tasks, slice->end);
 	profile_cut(&world->profile, &(slice_vec){ &slice, 1, 1 });
+	for (size_t i = 0; i < FUNCTIONS; i++) {
+		stack_drop(callers[i]->interned);
+		free(callers[i]);
+	}
 	profile_publish(&world->profile);
 }
 
@@ -141,7 +151,7 @@ TEST(a_report_keeps_the_details_that_it_needs)
 	struct tally tally = count_afresh(
 		&world, &(struct query){ .until = NEVER, .fields = FIELD(CPU) | FIELD(PROCESS) });
 
-	assert_int_equal(tally.lacks, DETAIL_THREAD | DETAIL_INSTRUCTION);
+	assert_int_equal(tally.lacks, DETAIL_THREAD | DETAIL_INSTRUCTION | DETAIL_STACK);
 	vec_foreach(row, &tally.rows)
 		assert_true(row->cpu < 4 && row->process->pid > FIRST_PID);
 	tally_deinit(&tally, &world.profile);
@@ -158,6 +168,7 @@ static void expect_same_rows(const struct tally *kept, const struct tally *fresh
 
 		assert_int_equal(same->period, row->period);
 		assert_int_equal(same->samples, row->samples);
+		assert_int_equal(same->total_period, row->total_period);
 		assert_ptr_equal(same->process, row->process);
 	}
 }
@@ -174,6 +185,7 @@ TEST(a_moving_window_equals_one_counted_afresh)
 		query.until = (second + 1 - random_below(&world.seed, MIN(second + 1, 3))) * SECOND;
 		query.from = query.until - MIN(query.until, (second % 40 < 30 ? 10 : 100) * SECOND);
 		query.zoom.fields = second % 50 < 40 ? 0 : FIELD(CPU);
+		query.children = second % 70 < 35;
 		tally_update(&kept, &world.profile, &world.profile.history.slices, &query);
 
 		struct tally fresh = count_afresh(&world, &query);
