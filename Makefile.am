@@ -2,11 +2,11 @@ WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pro
 	-Wundef -Wvla -Wformat-security -Wpointer-arith
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir)/src -I$(top_srcdir)/tests \
 	$(filter-out -D_XOPEN_SOURCE% -D_DEFAULT_SOURCE,$(CURSES_CFLAGS)) $(ELF_CFLAGS) $(DW_CFLAGS) \
-	$(JANSSON_CFLAGS) $(LZMA_CFLAGS) $(ZLIB_CFLAGS)
+	$(JANSSON_CFLAGS) $(LZMA_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(OPTION_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 OTHER_LIBS = $(CURSES_LIBS) $(DW_LIBS) $(ELF_LIBS) $(JANSSON_LIBS) $(LZMA_LIBS) \
-	$(ZLIB_LIBS) -lZydis -liberty -lm
+	$(ZLIB_LIBS) $(ZSTD_LIBS) -lZydis -liberty -lm
 LDADD = libsymtop.a $(OTHER_LIBS)
 ARFLAGS = cr
 
@@ -39,46 +39,24 @@ libsymtop_a_SOURCES = \
 	src/base/thread.h \
 	src/base/workers.c \
 	src/base/workers.h \
-	src/event/catalog.c \
-	src/event/catalog.h \
-	src/event/event.c \
-	src/event/event.h \
-	src/event/formula.c \
-	src/event/formula.h \
-	src/event/generic.c \
-	src/event/generic.h \
-	src/event/metric.c \
-	src/event/metric.h \
-	src/event/models.c \
-	src/event/models.h \
-	src/event/plan.c \
-	src/event/plan.h \
-	src/event/pmu.c \
-	src/event/pmu.h \
-	src/event/syntax.c \
-	src/event/terms.c \
-	src/event/terms.h \
-	src/event/tracepoint.c \
-	src/event/tracepoint.h \
-	src/event/vendor.c \
-	src/event/vendor.h \
-	src/source/count.h \
-	src/source/counters.c \
-	src/source/counters.h \
-	src/source/machine.c \
-	src/source/machine.h \
-	src/source/probe.c \
-	src/source/probe.h \
-	src/source/record.c \
-	src/source/record.h \
-	src/source/ring.c \
-	src/source/ring.h \
-	src/source/sampler.c \
-	src/source/sampler.h \
-	src/source/sideband.c \
-	src/source/sideband.h \
-	src/source/stream.c \
-	src/source/stream.h \
+	src/cli/annotate_command.c \
+	src/cli/file_options.c \
+	src/cli/launch.c \
+	src/cli/launch.h \
+	src/cli/list_command.c \
+	src/cli/monitor_command.c \
+	src/cli/opened_file.c \
+	src/cli/option_specs.c \
+	src/cli/option_values.h \
+	src/cli/options.c \
+	src/cli/options.h \
+	src/cli/record_command.c \
+	src/cli/run.c \
+	src/cli/run.h \
+	src/cli/stack_options.c \
+	src/cli/stat_command.c \
+	src/cli/stat_options.c \
+	src/cli/stat_plan.c \
 	src/code/cfi.c \
 	src/code/cfi.h \
 	src/code/cfi_expression.c \
@@ -119,6 +97,8 @@ libsymtop_a_SOURCES = \
 	src/code/place.c \
 	src/code/place.h \
 	src/code/plt_symbols.c \
+	src/code/recorded_kernel.c \
+	src/code/recorded_kernel.h \
 	src/code/registers.c \
 	src/code/registers.h \
 	src/code/source_file.c \
@@ -128,73 +108,29 @@ libsymtop_a_SOURCES = \
 	src/code/unwind.c \
 	src/code/unwind.h \
 	src/code/unwind_symbols.c \
-	src/task/advice.c \
-	src/task/advice.h \
-	src/task/cgroups.c \
-	src/task/cgroups.h \
-	src/task/objects.c \
-	src/task/objects.h \
-	src/task/proc.c \
-	src/task/proc.h \
-	src/task/reach.c \
-	src/task/reach.h \
-	src/task/space.c \
-	src/task/space.h \
-	src/task/target.c \
-	src/task/target.h \
-	src/task/tasks.c \
-	src/task/tasks.h \
-	src/profile/annotation.c \
-	src/profile/annotation.h \
-	src/profile/choice.c \
-	src/profile/choice.h \
-	src/profile/collectors.c \
-	src/profile/collectors.h \
-	src/profile/debug_job.c \
-	src/profile/field.c \
-	src/profile/field.h \
-	src/profile/gauge.c \
-	src/profile/gauge.h \
-	src/profile/graph.c \
-	src/profile/graph.h \
-	src/profile/history.c \
-	src/profile/history.h \
-	src/profile/hotplug.c \
-	src/profile/hotplug.h \
-	src/profile/live.c \
-	src/profile/live.h \
-	src/profile/load.c \
-	src/profile/load.h \
-	src/profile/locate.c \
-	src/profile/locate.h \
-	src/profile/monitor.c \
-	src/profile/monitor.h \
-	src/profile/naming.c \
-	src/profile/naming.h \
-	src/profile/path.c \
-	src/profile/path.h \
-	src/profile/profile.c \
-	src/profile/profile.h \
-	src/profile/reading.c \
-	src/profile/reading.h \
-	src/profile/scope.c \
-	src/profile/scope.h \
-	src/profile/slice.c \
-	src/profile/slice.h \
-	src/profile/stack.c \
-	src/profile/stack.h \
-	src/profile/stats.c \
-	src/profile/stats.h \
-	src/profile/table.c \
-	src/profile/table.h \
-	src/profile/tally.c \
-	src/profile/tally.h \
-	src/profile/tally_stacks.c \
-	src/profile/tally_stacks.h \
-	src/profile/tracker.c \
-	src/profile/tracker.h \
-	src/profile/walker.c \
-	src/profile/walker.h \
+	src/event/catalog.c \
+	src/event/catalog.h \
+	src/event/event.c \
+	src/event/event.h \
+	src/event/formula.c \
+	src/event/formula.h \
+	src/event/generic.c \
+	src/event/generic.h \
+	src/event/metric.c \
+	src/event/metric.h \
+	src/event/models.c \
+	src/event/models.h \
+	src/event/plan.c \
+	src/event/plan.h \
+	src/event/pmu.c \
+	src/event/pmu.h \
+	src/event/syntax.c \
+	src/event/terms.c \
+	src/event/terms.h \
+	src/event/tracepoint.c \
+	src/event/tracepoint.h \
+	src/event/vendor.c \
+	src/event/vendor.h \
 	src/output/annotate_report.c \
 	src/output/annotate_report.h \
 	src/output/annotated.h \
@@ -229,6 +165,108 @@ libsymtop_a_SOURCES = \
 	src/output/stat_report.h \
 	src/output/svg.c \
 	src/output/svg.h \
+	src/profile/annotation.c \
+	src/profile/annotation.h \
+	src/profile/choice.c \
+	src/profile/choice.h \
+	src/profile/collectors.c \
+	src/profile/collectors.h \
+	src/profile/debug_job.c \
+	src/profile/field.c \
+	src/profile/field.h \
+	src/profile/gauge.c \
+	src/profile/gauge.h \
+	src/profile/graph.c \
+	src/profile/graph.h \
+	src/profile/history.c \
+	src/profile/history.h \
+	src/profile/hotplug.c \
+	src/profile/hotplug.h \
+	src/profile/live.c \
+	src/profile/live.h \
+	src/profile/load.c \
+	src/profile/load.h \
+	src/profile/locate.c \
+	src/profile/locate.h \
+	src/profile/memory.c \
+	src/profile/memory.h \
+	src/profile/monitor.c \
+	src/profile/monitor.h \
+	src/profile/naming.c \
+	src/profile/naming.h \
+	src/profile/path.c \
+	src/profile/path.h \
+	src/profile/profile.c \
+	src/profile/profile.h \
+	src/profile/reading.c \
+	src/profile/reading.h \
+	src/profile/recorder.c \
+	src/profile/recorder.h \
+	src/profile/replay.c \
+	src/profile/replay.h \
+	src/profile/replay_events.c \
+	src/profile/scope.c \
+	src/profile/scope.h \
+	src/profile/slice.c \
+	src/profile/slice.h \
+	src/profile/stack.c \
+	src/profile/stack.h \
+	src/profile/stats.c \
+	src/profile/stats.h \
+	src/profile/table.c \
+	src/profile/table.h \
+	src/profile/tally.c \
+	src/profile/tally.h \
+	src/profile/tally_stacks.c \
+	src/profile/tally_stacks.h \
+	src/profile/tracker.c \
+	src/profile/tracker.h \
+	src/profile/walker.c \
+	src/profile/walker.h \
+	src/source/count.h \
+	src/source/counters.c \
+	src/source/counters.h \
+	src/source/data_format.h \
+	src/source/data_reader.c \
+	src/source/data_reader.h \
+	src/source/data_tracing.c \
+	src/source/data_writer.c \
+	src/source/data_writer.h \
+	src/source/machine.c \
+	src/source/machine.h \
+	src/source/probe.c \
+	src/source/probe.h \
+	src/source/record.c \
+	src/source/record.h \
+	src/source/recording.c \
+	src/source/recording.h \
+	src/source/recording_header.c \
+	src/source/ring.c \
+	src/source/ring.h \
+	src/source/sampler.c \
+	src/source/sampler.h \
+	src/source/sideband.c \
+	src/source/sideband.h \
+	src/source/stream.c \
+	src/source/stream.h \
+	src/task/advice.c \
+	src/task/advice.h \
+	src/task/cgroups.c \
+	src/task/cgroups.h \
+	src/task/objects.c \
+	src/task/objects.h \
+	src/task/proc.c \
+	src/task/proc.h \
+	src/task/reach.c \
+	src/task/reach.h \
+	src/task/shelf.c \
+	src/task/shelf.h \
+	src/task/space.c \
+	src/task/space.h \
+	src/task/target.c \
+	src/task/target.h \
+	src/task/tasks.c \
+	src/task/tasks.h \
 	src/ui/annotate_view.c \
 	src/ui/app.c \
 	src/ui/app.h \
@@ -246,6 +284,7 @@ libsymtop_a_SOURCES = \
 	src/ui/keys.c \
 	src/ui/keys.h \
 	src/ui/list_view.c \
+	src/ui/memory_view.c \
 	src/ui/meters.c \
 	src/ui/metrics_view.c \
 	src/ui/picker_view.c \
@@ -257,22 +296,7 @@ libsymtop_a_SOURCES = \
 	src/ui/scroller.h \
 	src/ui/terminal.c \
 	src/ui/terminal.h \
-	src/ui/zoom.c \
-	src/cli/annotate_command.c \
-	src/cli/launch.c \
-	src/cli/launch.h \
-	src/cli/list_command.c \
-	src/cli/monitor_command.c \
-	src/cli/option_specs.c \
-	src/cli/option_values.h \
-	src/cli/options.c \
-	src/cli/options.h \
-	src/cli/run.c \
-	src/cli/run.h \
-	src/cli/stack_options.c \
-	src/cli/stat_command.c \
-	src/cli/stat_options.c \
-	src/cli/stat_plan.c
+	src/ui/zoom.c
 
 dist_man_MANS = doc/symtop.1
 dist_doc_DATA = README doc/NEWS doc/architecture.md doc/events.md doc/exports.md doc/formats.md \

@@ -24,6 +24,7 @@ NEED_MODULE([DW], [libdw], [libdw-dev])
 NEED_MODULE([JANSSON], [jansson >= 2.11], [libjansson-dev])
 NEED_MODULE([LZMA], [liblzma], [liblzma-dev])
 NEED_MODULE([ZLIB], [zlib], [zlib1g-dev])
+NEED_MODULE([ZSTD], [libzstd], [libzstd-dev])
 NEED_HEADER([Zydis/Zydis.h], [libzydis-dev])
 AC_CHECK_LIB([iberty], [rust_demangle_callback], [:], [missing="$missing libiberty-dev"])
 dnl These three are loaded at run time, when they are first used.

@@ -90,11 +90,23 @@ int file_open(const struct file_access *access, const char *path, int flags)
 	return fd;
 }
 
+bool file_write(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(fd, (const char *)bytes + done, size - done);
+
+		if (written < 0 && errno != EINTR)
+			return false;
+		done += (size_t)MAX(written, 0);
+	}
+	return true;
+}
+
 int file_from_memory(const void *bytes, size_t size)
 {
 	AUTO_CLOSE int fd = memfd_create("symtop", MFD_CLOEXEC);
 
-	return fd >= 0 && write(fd, bytes, size) == (ssize_t)size ? TAKE_FD(fd) : -1;
+	return fd >= 0 && file_write(fd, bytes, size) ? TAKE_FD(fd) : -1;
 }
 
 int file_dup(int fd)

@@ -39,6 +39,9 @@ long file_read_number(const char *path, long otherwise);
 /* Reads all `size` bytes, or fails. */
 bool file_read_at(int fd, void *buffer, size_t size, uint64_t offset);
 
+/* Writes all of them, or fails with errno. */
+bool file_write(int fd, const void *bytes, size_t size);
+
 /* These return a descriptor, or -1 with errno. `flags` may be O_NOFOLLOW. */
 int file_find(int root, const char *path, int flags);
 int file_open_found(int found);

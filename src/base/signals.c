@@ -95,6 +95,8 @@ int signals_init(void)
 			set_handler(ends[i], note_end);
 	}
 	signals_catch(SIGCHLD);
+	/* A write past the limit on a file's size then fails like one to a full disk. */
+	signals_catch(SIGXFSZ);
 	ignores_pipe = signal(SIGPIPE, SIG_IGN) != SIG_IGN;
 	return bell;
 }

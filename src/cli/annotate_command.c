@@ -8,15 +8,6 @@
 
 typedef VEC(struct annotation *) annotation_vec;
 
-static void wait_until_finished(struct run *run)
-{
-	for (bool finished = false; !finished && run_wait(run);) {
-		profile_lock(run->session.profile);
-		finished = monitor_status(run->session.monitor)->finished;
-		profile_unlock(run->session.profile);
-	}
-}
-
 static char *list_names(const row_vec *rows)
 {
 	char *names = xstrdup("");
@@ -67,7 +58,7 @@ static struct error *choose_rows(row_vec *rows, const char *symbol)
 static struct error *find_functions(struct run *run, annotation_vec *annotations)
 {
 	struct profile *profile = run->session.profile;
-	struct query query = session_query(&run->session, 0);
+	struct query query = session_query(&run->session, run->session.first_event);
 	AUTO_FREE char *copy = xstrdup(run->options->symbol);
 	const char *symbol = text_trim(copy);
 	struct tally tally = { 0 };
@@ -107,7 +98,7 @@ static void load(struct annotation *annotation, const struct style *style)
 static void print(struct run *run, FILE *out, void *context)
 {
 	const annotation_vec *annotations = context;
-	struct query query = session_query(&run->session, 0);
+	struct query query = session_query(&run->session, run->session.first_event);
 
 	vec_foreach(annotation, annotations) {
 		if (annotation != annotations->items && run->options->style.format == FORMAT_TEXT)
@@ -123,7 +114,7 @@ struct error *annotate_command(struct run *run, struct options *options)
 	annotation_vec annotations = { 0 };
 
 	TRY(run_init(run, options, FIELD(OFFSET)));
-	wait_until_finished(run);
+	run_wait_until_finished(run);
 	if (run->output_closed)
 		return NULL;
 	profile_lock(run->session.profile);

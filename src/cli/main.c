@@ -44,6 +44,8 @@ static struct error *run_command(struct run *run, struct options *options)
 		return annotate_command(run, options);
 	case COMMAND_STAT:
 		return stat_command(run, options);
+	case COMMAND_RECORD:
+		return record_command(run, options);
 	case COMMAND_LIST:
 		return list_command(run, options);
 	default:

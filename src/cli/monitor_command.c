@@ -1,7 +1,5 @@
-/* symtop: the live monitor, on the screen or as reports. */
+/* symtop and symtop report: a profile on the screen or as reports. */
 #include "cli/run.h"
-
-#include <unistd.h>
 
 #include "output/report.h"
 #include "ui/app.h"
@@ -23,6 +21,8 @@ static void print_interval(struct run *run, struct reporter *reporter, uint64_t 
 		/* In text, the columns of the other tables say all that it was sampled for. */
 		if (profile->events.items[event].event.for_metric &&
 		    run->options->style.format == FORMAT_TEXT)
+			continue;
+		if (run->options->style.format > FORMAT_CSV && event != run->session.first_event)
 			continue;
 		query.from = reporter->printed_until;
 		query.until = until;
@@ -55,28 +55,13 @@ static void print_news(struct run *run, FILE *out, void *context)
 	history_forget(history, reporter->printed_until);
 }
 
-/* CSV and the formats of stacks have no place for them. */
-static void print_notes(struct run *run)
-{
-	string_vec notes = { 0 };
-
-	profile_lock(run->session.profile);
-	session_notes(&run->session, 0, &notes);
-	profile_unlock(run->session.profile);
-	vec_foreach(note, &notes)
-		fprintf(stderr, "symtop: %s\n", *note);
-	string_vec_deinit(&notes);
-}
-
 static struct error *print_reports(struct run *run)
 {
 	struct reporter reporter = { .once = options_print_once(run->options) };
 
+	/* CSV and the formats of stacks have no place for them. */
 	if (run->options->style.format >= FORMAT_CSV)
-		print_notes(run);
-	if (reporter.once && !run->options->duration && !run->options->launch &&
-	    isatty(STDERR_FILENO))
-		fputs("symtop: sampling until Ctrl-C\n", stderr);
+		run_print_notes(run);
 	while (!reporter.finished && run_wait(run))
 		TRY(run_print(run, print_news, &reporter));
 	return NULL;

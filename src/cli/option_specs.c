@@ -9,9 +9,11 @@
 #include "base/parse.h"
 #include "base/text.h"
 
-#define BOTH (COMMAND_MONITOR | COMMAND_ANNOTATE)
-#define LIVE (BOTH | COMMAND_STAT)
-#define ALL (LIVE | COMMAND_LIST)
+#define SAMPLING SAMPLING_COMMANDS
+#define TABLES TABLE_COMMANDS
+#define SHOWING (TABLES | COMMAND_ANNOTATE)
+#define LIVE (SAMPLING | COMMAND_STAT)
+#define ALL (LIVE | COMMAND_LIST | COMMAND_REPORT)
 #define PID_LIMIT (1 << 22)
 #define MOST_PAGES (1u << 18)
 #define LONGEST_SECONDS 1e8
@@ -147,6 +149,23 @@ static struct error *each_id(struct options *options, const char *option, const 
 	     !list[strspn(list, "0123456789, \t\r\n")] && (at = strpbrk(at, " \t\n"));)
 		*at = ',';
 	return each_item(options, option, copy, apply);
+}
+
+struct error *option_parse_ids(const char *option, const char *list, int_vec *ids)
+{
+	AUTO_FREE char *copy = xstrdup(list);
+	size_t before = ids->count;
+	bool valid = true;
+
+	for (char *rest = copy, *item; (item = strsep(&rest, ", \t\r\n"));) {
+		if (strcmp(item, "0") == 0)
+			vec_push(ids, 0);
+		else if (*item)
+			valid &= parse_id(item, ids);
+	}
+	return valid && ids->count > before
+		       ? NULL
+		       : error_usage("%s takes a list of ids; not '%s'", option, list);
 }
 
 static struct error *set_processes(struct options *options, const char *list)
@@ -360,16 +379,16 @@ SETTER(set_version, action, ACTION_VERSION)
 /* clang-format off */
 const struct option_spec option_specs[] = {
 	{ "symbol", 's', "NAME", COMMAND_ANNOTATE, set_symbol, "the function, as SYMBOL gives it" },
-	{ "event", 'e', "EVENTS", BOTH, set_events, "what to sample (cycles, or else cpu-clock)" },
+	{ "event", 'e', "EVENTS", SAMPLING, set_events, "what to sample (cycles, or else cpu-clock)" },
 	{ "event", 'e', "EVENTS", COMMAND_STAT, set_events, "what to count" },
 	{ "metrics", 0, "SETS", COMMAND_MONITOR, set_metrics, "add columns: ipc, cache, topdown, ..." },
 	{ "metrics", 'M', "SETS", COMMAND_STAT, set_metrics, "ipc, cache, topdown, ...; see symtop list" },
 	{ "no-counters", 0, NULL, COMMAND_MONITOR, set_no_counters, "count nothing for the header" },
-	{ "freq", 'F', "HZ", BOTH, set_frequency, "samples a second on each CPU (997)" },
-	{ "count", 'c', "N", BOTH, set_period, "one sample for every N events instead" },
+	{ "freq", 'F', "HZ", SAMPLING, set_frequency, "samples a second on each CPU (997)" },
+	{ "count", 'c', "N", SAMPLING, set_period, "one sample for every N events instead" },
 	{ "all-cpus", 'a', NULL, LIVE, set_all, "the whole machine, also with a COMMAND" },
 	{ "pid", 'p', "PIDS|NAME", LIVE, set_processes, "these processes and their descendants" },
-	{ "no-inherit", 0, NULL, BOTH, set_no_inherit, "but not descendants or later namesakes" },
+	{ "no-inherit", 0, NULL, SAMPLING, set_no_inherit, "but not descendants or later namesakes" },
 	{ "no-inherit", 'i', NULL, COMMAND_STAT, set_no_inherit, "but not their descendants" },
 	{ "tid", 't', "TIDS", LIVE, set_threads, "these threads" },
 	{ "uid", 'u', "USER", LIVE, set_user, "this user's processes" },
@@ -379,32 +398,33 @@ const struct option_spec option_specs[] = {
 	{ "delay", 'd', "SECS", COMMAND_MONITOR, set_delay, "between refreshes or reports (1)" },
 	{ "window", 0, "SECS|all", COMMAND_MONITOR, set_window, "how much of the past is shown (10)" },
 	{ "zero", 'z', NULL, COMMAND_MONITOR, set_zero, "show only the latest refresh" },
-	{ "duration", 0, "SECS", BOTH, set_duration, "sample that long, print one report, exit" },
-	{ "format", 0, "FORMAT", COMMAND_MONITOR, set_format, "print text, json, csv, folded, svg or pprof" },
+	{ "duration", 0, "SECS", SAMPLING & ~COMMAND_RECORD, set_duration, "sample that long, print one report, exit" },
+	{ "format", 0, "FORMAT", TABLES, set_format, "print text, json, csv, folded, svg or pprof" },
 	{ "format", 0, "FORMAT", COMMAND_ANNOTATE, set_format, "text or json" },
+	{ "duration", 0, "SECS", COMMAND_RECORD, set_duration, "sample for that long" },
 	{ "duration", 0, "SECS", COMMAND_STAT, set_duration, "count for that long" },
 	{ "format", 0, "FORMAT", COMMAND_STAT, set_format, "text; or json or csv, on standard output" },
 	{ "format", 0, "FORMAT", COMMAND_LIST, set_format, "text or json" },
-	{ "stdio", 0, NULL, BOTH, set_stdio, "the same as --format text" },
-	{ "sort", 's', "KEYS", COMMAND_MONITOR, set_sort,
+	{ "stdio", 0, NULL, SHOWING, set_stdio, "the same as --format text" },
+	{ "sort", 's', "KEYS", TABLES, set_sort,
 	  "object,symbol,comm,pid,tid,cpu,cgroup,own,..." },
-	{ "show-nr-samples", 'n', NULL, COMMAND_MONITOR, set_samples, "add a column of sample counts" },
-	{ "entries", 'E', "N", COMMAND_MONITOR, set_entries, "at most N rows" },
-	{ "percent-limit", 0, "P", COMMAND_MONITOR, set_percent_limit, "no rows below P percent" },
-	{ "hide_kernel_symbols", 'K', NULL, COMMAND_MONITOR, set_hide_kernel, "leave out the kernel" },
-	{ "hide_user_symbols", 'U', NULL, COMMAND_MONITOR, set_hide_user, "leave out user code" },
-	{ "comms", 0, "NAMES", BOTH, set_comms, "only the rows of these commands" },
-	{ "dsos", 0, "NAMES", COMMAND_MONITOR, set_objects, "only the rows of these shared objects" },
+	{ "show-nr-samples", 'n', NULL, TABLES, set_samples, "add a column of sample counts" },
+	{ "entries", 'E', "N", TABLES, set_entries, "at most N rows" },
+	{ "percent-limit", 0, "P", TABLES, set_percent_limit, "no rows below P percent" },
+	{ "hide_kernel_symbols", 'K', NULL, TABLES, set_hide_kernel, "leave out the kernel" },
+	{ "hide_user_symbols", 'U', NULL, TABLES, set_hide_user, "leave out user code" },
+	{ "comms", 0, "NAMES", SHOWING, set_comms, "only the rows of these commands" },
+	{ "dsos", 0, "NAMES", TABLES, set_objects, "only the rows of these shared objects" },
 	{ "dsos", 'd', "NAMES", COMMAND_ANNOTATE, set_objects, "only in these shared objects" },
-	{ "symbols", 0, "NAMES", COMMAND_MONITOR, set_symbols, "only the rows of these functions" },
-	{ "show", 0, "MODE", BOTH, set_mode, "annotate as mixed, source, inlined or assembly" },
-	{ "source", 0, NULL, BOTH, set_source, NULL },
-	{ "no-source", 0, NULL, BOTH, set_no_source, "the same as --show assembly" },
-	{ "source-dir", 0, "[OLD=]DIR", BOTH, add_source_directory, "where source files are now" },
-	{ "disassembler-style", 'M', "S", BOTH, set_syntax, "att or intel syntax" },
-	{ "vmlinux", 'k', "FILE", BOTH, set_vmlinux, "the running kernel's ELF file" },
-	{ "debuginfod", 0, NULL, BOTH, set_debuginfod, "download the symbols of stripped files" },
-	{ "mmap-pages", 'm', "N", BOTH, set_pages, "the size of each CPU's ring" },
+	{ "symbols", 0, "NAMES", TABLES, set_symbols, "only the rows of these functions" },
+	{ "show", 0, "MODE", SHOWING, set_mode, "annotate as mixed, source, inlined or assembly" },
+	{ "source", 0, NULL, SHOWING, set_source, NULL },
+	{ "no-source", 0, NULL, SHOWING, set_no_source, "the same as --show assembly" },
+	{ "source-dir", 0, "[OLD=]DIR", SHOWING, add_source_directory, "where source files are now" },
+	{ "disassembler-style", 'M', "S", SHOWING, set_syntax, "att or intel syntax" },
+	{ "vmlinux", 'k', "FILE", SHOWING, set_vmlinux, "the kernel's ELF file" },
+	{ "debuginfod", 0, NULL, SHOWING, set_debuginfod, "download the symbols of stripped files" },
+	{ "mmap-pages", 'm', "N", SAMPLING, set_pages, "the size of each CPU's ring" },
 	{ "help", 'h', NULL, ALL, set_help, "print this" },
 	{ "version", 'V', NULL, ALL, set_version, "print the version" },
 	{ NULL, 0, NULL, 0, NULL, NULL },

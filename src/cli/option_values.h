@@ -3,6 +3,11 @@
 
 #include "cli/options.h"
 
+#define SAMPLING_COMMANDS (COMMAND_MONITOR | COMMAND_ANNOTATE | COMMAND_RECORD)
+#define TABLE_COMMANDS (COMMAND_MONITOR | COMMAND_REPORT)
+
+/* Appends the ids of a list. */
+struct error *option_parse_ids(const char *option, const char *list, int_vec *ids);
 /* A finite number, which the unit may follow. */
 bool option_parse_real(const char *text, double *value, const char *unit);
 
@@ -15,9 +20,11 @@ bool option_parse_real(const char *text, double *value, const char *unit);
 	}
 
 /* Each ends with a NULL name. */
-extern const struct option_spec option_specs[], stack_option_specs[], stat_option_specs[];
+extern const struct option_spec option_specs[], stack_option_specs[], stat_option_specs[],
+	file_option_specs[];
 
 struct error *stat_options_check(const struct options *options);
 /* The words that follow -g or --call-graph. */
 struct error *stack_options_parse(struct options *options, const char *text);
 struct error *stack_options_complete(struct options *options);
+struct error *file_options_complete(struct options *options);

@@ -12,11 +12,11 @@
 	" -b -D -f -i -j -l -P -q -r -v -w --all-cgroups --asm-raw --branch-any "                  \
 	"--branch-filter --column-widths --count-filter --demangle --demangle-kernel "             \
 	"--dump-symtab --fields --force --full-paths --group --group-sort-idx --gtk "              \
-	"--hierarchy --ignore-callees --ignore-vmlinux --input --kallsyms --max-stack "            \
+	"--hierarchy --ignore-callees --ignore-vmlinux --kallsyms --max-stack "                    \
 	"--namespaces --no-demangle --num-thread-synthesize --objdump --overwrite "                \
 	"--percent-type --percentage --pfm-events --prefix --prefix-strip --print-line "           \
 	"--proc-map-timeout --quiet --raw-trace --realtime --show-total-period --skip-missing "    \
-	"--stdio2 --stitch-lbr --switch-off --switch-on --sym-annotate --symfs --tui "             \
+	"--stdio2 --stitch-lbr --switch-off --switch-on --sym-annotate --tui "                     \
 	"--verbose "
 
 /* `lacks` are perf's own options that symtop does not have, each between spaces. */
@@ -27,7 +27,7 @@ static const struct command_spec {
 } commands[] = {
 	{ "top", COMMAND_MONITOR,
 	  "Usage: symtop [OPTION]... [-- COMMAND...]\n"
-	  "       symtop annotate|stat|list ...    each has its own --help\n"
+	  "       symtop record|report|annotate|stat|list ...    each has its own --help\n"
 	  "Show the hottest functions on this machine, live. Press ? there for the keys.\n",
 	  "  sudo symtop                             the whole machine\n"
 	  "  sudo symtop -p postgres                 a service, with all its processes\n"
@@ -35,10 +35,38 @@ static const struct command_spec {
 	  "  symtop --format svg -- make >make.svg   a flame graph\n"
 	  "  symtop --format json -- make            a command, as one JSON report\n",
 	  SAMPLING_LACKS },
+	{ "record", COMMAND_RECORD,
+	  "Usage: symtop record [OPTION]... [COMMAND...]\n"
+	  "Sample into a perf.data file, for symtop report or perf.\n",
+	  "  symtop record -g make                   a command, with call stacks\n"
+	  "  sudo symtop record --duration 30        the whole machine\n"
+	  "  ssh db sudo symtop record --duration 10 -o - | symtop report -i -\n",
+	  " -B -D -I -N -P -R -S -T -W -b -d -i -j -k -n -q -r -s -v -z --aio --all-cgroups "
+	  "--all-kernel "
+	  "--all-user --branch-any --branch-filter --buildid-all --buildid-mmap --clockid "
+	  "--compression-level --control --data --delay --filter --intr-regs --kcore --max-size "
+	  "--namespaces --no-buildid --no-buildid-cache --no-samples --off-cpu --overwrite "
+	  "--per-thread "
+	  "--period --pfm-events --quiet --raw-samples --realtime --sample-cpu --snapshot --stat "
+	  "--switch-events --switch-output --threads --timestamp --user-regs --verbose --weight " },
+	{ "report", COMMAND_REPORT,
+	  "Usage: symtop report [OPTION]...\n"
+	  "Show a recording of symtop record or perf record. Press ? there for the keys.\n",
+	  "  symtop report                           perf.data, on the screen\n"
+	  "  symtop report -i old.data --sort comm --stdio\n"
+	  "  symtop report --format svg >flame.svg   a flame graph\n",
+	  SAMPLING_LACKS
+	  "-F -G -I -T -c -d -m -p -t -x --branch-history --branch-stack --dump-raw-trace "
+	  "--exclude-other --field-separator --header --header-only --hide-unresolved --inverted "
+	  "--itrace "
+	  "--mem-mode --mmaps --modules --parent --show-cpu-utilization --show-info --stats "
+	  "--tasks "
+	  "--threads --total-cycles " },
 	{ "annotate", COMMAND_ANNOTATE,
 	  "Usage: symtop annotate [OPTION]... SYMBOL [-- COMMAND...]\n"
 	  "Print a function's instructions and source, with the samples on each.\n",
-	  "  symtop annotate parse -- ./demo         the hot lines of one function\n",
+	  "  symtop annotate parse -- ./demo         the hot lines of one function\n"
+	  "  symtop annotate -i perf.data parse      the same from a recording\n",
 	  SAMPLING_LACKS },
 	{ "stat", COMMAND_STAT,
 	  "Usage: symtop stat [OPTION]... [COMMAND...]\n"
@@ -89,7 +117,7 @@ static struct error *refuse(const struct options *options, const char *given, in
 
 const struct option_spec *option_spec_at(size_t index)
 {
-	const struct option_spec *tables[] = { option_specs, stack_option_specs,
+	const struct option_spec *tables[] = { option_specs, stack_option_specs, file_option_specs,
 					       stat_option_specs };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
@@ -120,6 +148,10 @@ static struct error *take_positional(struct options *options, const char *word)
 		vec_push(&options->patterns, xstrdup(word));
 		return NULL;
 	}
+	if (options->command == COMMAND_REPORT)
+		return error_usage(
+			"unexpected '%s'; to read a file, put -i before it: symtop report -i %s",
+			word, word);
 	if (options->command == COMMAND_ANNOTATE)
 		return error_usage(
 			"unexpected '%s'; annotate takes one function, and a command after --",
@@ -157,7 +189,7 @@ static struct error *parse(struct options *options, int count, char **arguments)
 	struct error *error = NULL;
 
 	/* Words come back in order, or begin the command; and getopt prints nothing itself. */
-	vec_append(&letters, options->command == COMMAND_STAT ? "+:" : "-:", 2);
+	vec_append(&letters, options->command & (COMMAND_STAT | COMMAND_RECORD) ? "+:" : "-:", 2);
 	for (size_t i = 0; option_spec_at(i); i++) {
 		const struct option_spec *spec = option_spec_at(i);
 
@@ -190,7 +222,8 @@ bool options_have_target(const struct options *options)
 
 bool options_print_once(const struct options *options)
 {
-	return options->duration || options->launch || options->style.format > FORMAT_CSV;
+	return options->duration || options->launch || options->files.input ||
+	       options->files.output || options->style.format > FORMAT_CSV;
 }
 
 static struct error *complete(struct options *options)
@@ -211,19 +244,25 @@ static struct error *complete(struct options *options)
 	if (annotating && !options->symbol)
 		return error_usage(
 			"annotate needs a function: symtop annotate SYMBOL --duration 5");
-	if (annotating && !options->duration && !options->launch)
-		return error_usage("annotate needs to know how long to sample: give --duration, or "
-				   "-- COMMAND");
+	TRY(file_options_complete(options));
+	if (annotating && !options->duration && !options->launch && !options->files.input)
+		return error_usage("annotate needs to know how long to sample: give --duration, "
+				   "-- COMMAND, or a recording with -i");
 	if (!options->rate.period && !options->rate.frequency)
 		options->rate.frequency = DEFAULT_FREQUENCY;
 	if (options->zero)
 		style->window = options->delay;
-	if (!style->columns.count) {
+	if (options->files.input)
+		style->window = 0;
+	if (!style->columns.count && options->memory) {
+		vec_push(&style->columns, column_of(FIELD_DATA));
+		vec_push(&style->columns, column_of(FIELD_SYMBOL));
+	} else if (!style->columns.count) {
 		vec_push(&style->columns, column_of(FIELD_OBJECT));
 		vec_push(&style->columns, column_of(FIELD_SYMBOL));
 	}
 	if (style->format == FORMAT_SCREEN &&
-	    (annotating || options->duration || !isatty(STDOUT_FILENO)))
+	    (annotating || options->duration || options->files.output || !isatty(STDOUT_FILENO)))
 		style->format = FORMAT_TEXT;
 	return stack_options_complete(options);
 }
@@ -235,6 +274,7 @@ struct error *options_init(struct options *options, int count, char **arguments)
 
 	*options = (struct options){
 		.command = COMMAND_MONITOR,
+		.arguments = arguments,
 		.delay = SECOND,
 		.style = { .window = 10 * SECOND, .call_graph.threshold = 0.5 },
 	};
@@ -244,8 +284,6 @@ struct error *options_init(struct options *options, int count, char **arguments)
 			skipped = 1;
 		}
 	}
-	if (strcmp(word, "record") == 0 || strcmp(word, "report") == 0)
-		return error_usage("there is no command '%s'; see symtop --help", word);
 	TRY(parse(options, count - skipped, arguments + skipped));
 	return options->action == ACTION_RUN ? complete(options) : NULL;
 }
@@ -258,6 +296,10 @@ void options_deinit(struct options *options)
 	string_vec_deinit(&style->names.comms);
 	string_vec_deinit(&style->names.objects);
 	string_vec_deinit(&style->names.symbols);
+	vec_deinit(&style->names.pids);
+	vec_deinit(&style->names.tids);
+	vec_deinit(&style->names.cpus);
+	string_vec_deinit(&options->files.events);
 	string_vec_deinit(&style->source_directories);
 	string_vec_deinit(&options->target_words);
 	target_deinit(&options->target);

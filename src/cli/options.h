@@ -9,6 +9,8 @@ enum command {
 	COMMAND_ANNOTATE = 1 << 1,
 	COMMAND_STAT = 1 << 2,
 	COMMAND_LIST = 1 << 3,
+	COMMAND_RECORD = 1 << 4,
+	COMMAND_REPORT = 1 << 5,
 };
 
 struct stat_options {
@@ -18,6 +20,24 @@ struct stat_options {
 	const char *separator, *output;
 	bool append, plain_numbers;
 	struct gate gate;
+};
+
+/* An end of --time. */
+struct moment {
+	enum {
+		MOMENT_OPEN,
+		MOMENT_STAMP, /* nanoseconds on the recording's clock, or else from its start */
+		MOMENT_OFFSET,
+		MOMENT_PERCENT
+	} kind;
+	uint64_t time;
+	double percent;
+};
+
+struct file_options {
+	const char *input, *output, *symfs;
+	string_vec events; /* to read */
+	struct moment from, until;
 };
 
 struct options {
@@ -43,7 +63,10 @@ struct options {
 	string_vec patterns; /* to list */
 	struct stack_setting stacks;
 	bool follows_g; /* the latest option was -g */
+	bool memory;
 	struct stat_options stat;
+	struct file_options files;
+	char **arguments; /* all of them */
 	string_vec target_words;
 };
 

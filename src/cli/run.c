@@ -14,6 +14,7 @@
 
 #define FINE_HISTORY (60 * SECOND)
 #define HISTORY_CAP_PER_CPU (512u << 10)
+#define RECORDING_CAP (256u << 20)
 #define MOST_TARGET_WORDS 4
 
 static struct error *check_cpus(const struct run *run, const int_vec *cpus)
@@ -39,8 +40,11 @@ static struct error *check(struct run *run)
 			"another user's processes may not be sampled; run symtop with sudo, "
 			"or: %s",
 			MACHINE_LIFT_LIMIT);
+	AUTO_FREE char *running = options->vmlinux ? kernel_build_id() : NULL;
+
 	if (options->vmlinux)
-		TRY(kernel_check_vmlinux(options->vmlinux));
+		TRY(kernel_check_vmlinux(options->vmlinux, "running",
+					 running ? running : "not known"));
 	return options->debuginfod ? download_check() : NULL;
 }
 
@@ -67,6 +71,8 @@ static struct history_policy choose_history(const struct run *run, unsigned need
 	const struct options *options = run->options;
 	size_t cap = MAX(HISTORY_CAP, run->machine.cpus.count * HISTORY_CAP_PER_CPU);
 
+	if (options->style.format == FORMAT_SCREEN && options->files.input)
+		return (struct history_policy){ .fine = NEVER, .cap = RECORDING_CAP };
 	if (options->style.format == FORMAT_SCREEN)
 		return (struct history_policy){ .live = MAX(options->style.window, 10 * SECOND),
 						.fine = FINE_HISTORY,
@@ -74,7 +80,12 @@ static struct history_policy choose_history(const struct run *run, unsigned need
 
 	/* A report never looks at the other details, so they can go at once. */
 	bool once = options_print_once(options);
-	unsigned details = fields_details(needs) | (options->stacks.mode ? DETAIL_STACK : 0u);
+	const struct name_filter *names = &options->style.names;
+	unsigned filtered = (names->pids.count ? FIELD(PROCESS) : 0) |
+			    (names->tids.count ? FIELD(THREAD) : 0) |
+			    (names->cpus.count ? FIELD(CPU) : 0);
+	unsigned details =
+		fields_details(needs | filtered) | (options->stacks.mode ? DETAIL_STACK : 0u);
 
 	if (options->style.inlined || options->style.format == FORMAT_PPROF)
 		details |= DETAIL_INSTRUCTION;
@@ -118,43 +129,76 @@ static struct error *choose_events(struct run *run)
 
 	vec_foreach(event, &options->events)
 		TRY(choice_add(&run->events, sampling_of(event, options->rate)));
+	vec_foreach(sampling, &run->events)
+		if (options->memory)
+			choice_set_memory(sampling);
 	if (!run->events.count)
-		run->fallback = choice_add_default(&run->events, &run->machine, options->rate);
+		run->fallback = (options->memory ? choice_add_memory : choice_add_default)(
+			&run->events, &run->machine, options->rate);
 	vec_foreach(name, &options->style.metrics)
 		TRY(choice_add_metrics(&run->events, &run->machine, *name, options->rate));
 	choice_set_stacks(&run->events, options->stacks);
 	return NULL;
 }
 
-struct error *run_init(struct run *run, struct options *options, unsigned needs)
+static struct error *prepare_sampling(struct run *run, struct options *options)
 {
 	enum format format = options->style.format;
+	bool shares_output =
+		options->files.output ? !run->recorder.writer.is_stream : format == FORMAT_TEXT;
 
 	TRY(run_prepare(run, options));
 	TRY(choose_events(run));
 	if (options->launch)
 		TRY(run_launch(run, format == FORMAT_SCREEN ? LAUNCH_CAPTURE
-				    : format == FORMAT_TEXT ? LAUNCH_SHARE
+				    : shares_output	    ? LAUNCH_SHARE
 							    : LAUNCH_TO_STDERR));
 	if (options->launch && !run->only_times)
 		vec_push(&options->target.pids, options->target.launched = run->launch.pid);
+	run->signal_bell = signals_init();
+	return NULL;
+}
+
+static struct error *prepare_reading(struct run *run, struct options *options)
+{
+	run->options = options;
+	run->machine = (struct machine){ .cpu_wide = true, .kernel = true };
+	if (options->debuginfod)
+		TRY(download_check());
+	TRY(opened_file_init(&run->input, options->files.input, options));
+	run->target_label = text_clean(run->input.recording.name);
+	return NULL;
+}
+
+static unsigned find_first_event(const struct profile *profile)
+{
+	for (unsigned i = 0; i < profile->events.count; i++)
+		if (!profile->events.items[i].is_empty &&
+		    !profile->events.items[i].event.for_metric)
+			return i;
+	return 0;
+}
+
+struct error *run_init(struct run *run, struct options *options, unsigned needs)
+{
+	bool reads = options->files.input;
+
+	TRY(reads ? prepare_reading(run, options) : prepare_sampling(run, options));
 	launch_raise_descriptor_limit();
 	/* Once there are threads, each growth of the kernel's table waits for a grace period. */
 	cleanup_close(&(int){ fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 1000) });
-	run->signal_bell = signals_init();
 
 	struct monitor_config config = {
 		.profile = { choose_history(run, needs),
 			     { options->vmlinux, options->debuginfod, needs & FIELD(LINE),
 			       options->style.inlined } },
-		.machine = &run->machine,
-		.target = &options->target,
-		.cpus = &options->cpus,
+		.replay = reads ? &run->input.setting : NULL,
+		.live = { &run->machine, &options->target, &options->cpus, options->pages,
+			  options->files.output ? &run->recorder : NULL },
 		.events = &run->events,
-		.pages = options->pages,
 		.delay = options->delay,
 		.duration = options->duration,
-		.interactive = format == FORMAT_SCREEN,
+		.interactive = options->style.format == FORMAT_SCREEN,
 	};
 	struct monitor *monitor;
 
@@ -163,18 +207,27 @@ struct error *run_init(struct run *run, struct options *options, unsigned needs)
 		.monitor = monitor,
 		.profile = monitor_profile(monitor),
 		.machine = &run->machine,
+		.recording = reads ? &run->input.recording : NULL,
+		.first_event = find_first_event(monitor_profile(monitor)),
 		.style = &options->style,
 		.target = run->target_label,
 		.rate = options->rate,
 		.stacks = options->stacks,
 		.fallback = run->fallback ? run->fallback->message : NULL,
 	};
-	return options->launch ? launch_start(&run->launch) : NULL;
+	if (!reads)
+		return options->launch ? launch_start(&run->launch) : NULL;
+	opened_file_end_progress();
+	/* A report has nothing to finish, so any signal may end it. */
+	run->signal_bell = config.interactive ? signals_init() : -1;
+	return opened_file_check(&run->session, options);
 }
 
 int run_deinit(struct run *run)
 {
 	monitor_destroy(run->session.monitor);
+	recorder_deinit(&run->recorder);
+	opened_file_deinit(&run->input);
 	machine_deinit(&run->machine);
 	free(run->target_label);
 	vec_deinit(&run->events);
@@ -203,7 +256,7 @@ bool run_wait(struct run *run)
 	struct pollfd fds[] = {
 		{ .fd = monitor_bell(run->session.monitor), .events = POLLIN },
 		{ .fd = run->signal_bell, .events = POLLIN },
-		{ .fd = STDOUT_FILENO },
+		{ .fd = run->options->files.output ? -1 : STDOUT_FILENO },
 	};
 
 	while (!run->output_closed && !bell_clear(fds[0].fd)) {
@@ -215,6 +268,33 @@ bool run_wait(struct run *run)
 			fds[2].fd = -1;
 	}
 	return !run->output_closed;
+}
+
+void run_wait_until_finished(struct run *run)
+{
+	for (bool finished = false; !finished && run_wait(run);) {
+		profile_lock(run->session.profile);
+		finished = monitor_status(run->session.monitor)->finished;
+		if (run->options->files.output)
+			history_forget(&run->session.profile->history, NEVER);
+		profile_unlock(run->session.profile);
+	}
+}
+
+void run_print_notes(struct run *run)
+{
+	const struct options *options = run->options;
+	string_vec notes = { 0 };
+
+	profile_lock(run->session.profile);
+	session_notes(&run->session, 0, &notes);
+	profile_unlock(run->session.profile);
+	if (options_print_once(options) && !options->duration && !options->launch &&
+	    !options->files.input && isatty(STDERR_FILENO))
+		vec_push(&notes, xstrdup("sampling until Ctrl-C"));
+	vec_foreach(note, &notes)
+		fprintf(stderr, "symtop: %s\n", *note);
+	string_vec_deinit(&notes);
 }
 
 struct error *run_print(struct run *run, void (*print)(struct run *run, FILE *out, void *context),

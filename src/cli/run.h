@@ -1,9 +1,15 @@
-/* What the commands have in common: a live monitor on the target, and perhaps a launched command.
+/* What the commands have in common: a monitor on the target or a recording, and perhaps a command.
  */
 #pragma once
 
 #include "cli/launch.h"
 #include "cli/options.h"
+
+/* A recording that is read. */
+struct opened_file {
+	struct recording recording;
+	struct replay_setting setting;
+};
 
 struct run {
 	struct options *options;
@@ -11,6 +17,8 @@ struct run {
 	struct launch launch;
 	struct session session;
 	sampling_vec events;
+	struct recorder recorder;
+	struct opened_file input;
 	struct error *fallback;
 	char *target_label;
 	int status; /* of the latest command that failed */
@@ -33,6 +41,9 @@ int run_deinit(struct run *run);
 void run_check(struct run *run);
 /* Waits until the monitor has news. Returns false if nobody reads our output any more. */
 bool run_wait(struct run *run);
+void run_wait_until_finished(struct run *run);
+/* On standard error. */
+void run_print_notes(struct run *run);
 
 /* Calls `print` with the profile's lock held, and writes what it printed after letting go. */
 struct error *run_print(struct run *run, void (*print)(struct run *run, FILE *out, void *context),
@@ -40,8 +51,18 @@ struct error *run_print(struct run *run, void (*print)(struct run *run, FILE *ou
 
 struct error *monitor_command(struct run *run, struct options *options);
 struct error *annotate_command(struct run *run, struct options *options);
+struct error *record_command(struct run *run, struct options *options);
 struct error *stat_command(struct run *run, struct options *options);
 struct error *list_command(struct run *run, struct options *options);
+
+/* opened_file.c: the first pass over a recording, and the check that it has what the options need.
+ */
+struct error *opened_file_init(struct opened_file *file, const char *path,
+			       const struct options *options);
+void opened_file_deinit(struct opened_file *file);
+struct error *opened_file_check(const struct session *session, const struct options *options);
+/* Takes the line of progress off the terminal. */
+void opened_file_end_progress(void);
 
 /* stat_plan.c */
 struct error *stat_make_plan(struct stats *stats, const struct options *options,

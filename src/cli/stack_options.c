@@ -5,8 +5,6 @@
 
 #include "base/parse.h"
 
-#define STACK_COMMANDS COMMAND_MONITOR
-
 static struct error *set_size(struct stack_setting *stacks, const char *word)
 {
 	uint64_t size;
@@ -83,12 +81,16 @@ SETTER(set_inlined, style.inlined, true)
 
 /* clang-format off */
 const struct option_spec stack_option_specs[] = {
-	{ "stacks", 'g', NULL, STACK_COMMANDS, set_stacks, "collect call stacks; no frame pointers needed" },
-	{ "call-graph", 0, "HOW", STACK_COMMANDS, stack_options_parse,
+	{ "stacks", 'g', NULL, COMMAND_MONITOR | COMMAND_RECORD, set_stacks,
+	  "collect call stacks; no frame pointers needed" },
+	{ "stacks", 'g', NULL, COMMAND_REPORT, set_stacks, NULL },
+	{ "call-graph", 0, "HOW", COMMAND_MONITOR, stack_options_parse,
 	  "fp or dwarf[,SIZE]; in text, as graph,0.5,caller" },
-	{ "children", 0, NULL, STACK_COMMANDS, set_children, "order by the time with what a row calls" },
-	{ "no-children", 0, NULL, STACK_COMMANDS, set_no_children, "leave out that column" },
-	{ "inline", 0, NULL, STACK_COMMANDS, set_inlined, "give inlined calls frames of their own" },
+	{ "call-graph", 0, "HOW", COMMAND_RECORD, stack_options_parse, "fp or dwarf[,SIZE]" },
+	{ "call-graph", 0, "HOW", COMMAND_REPORT, stack_options_parse, "none, or as graph,0.5,caller; also after -g" },
+	{ "children", 0, NULL, TABLE_COMMANDS, set_children, "order by the time with what a row calls" },
+	{ "no-children", 0, NULL, TABLE_COMMANDS, set_no_children, "leave out that column" },
+	{ "inline", 0, NULL, TABLE_COMMANDS, set_inlined, "give inlined calls frames of their own" },
 	{ NULL, 0, NULL, 0, NULL, NULL },
 };
 /* clang-format on */
@@ -98,9 +100,10 @@ struct error *stack_options_complete(struct options *options)
 	const struct style *style = &options->style;
 	bool is_export = style->format > FORMAT_CSV;
 
-	if (!options->stacks.mode &&
-	    (is_export || style->children == CHILDREN_FIRST || style->inlined ||
-	     columns_fields(&style->columns) & FIELD(OWN)))
+	if (options->files.input ||
+	    (!options->stacks.mode &&
+	     (is_export || style->children == CHILDREN_FIRST || style->inlined ||
+	      columns_fields(&style->columns) & FIELD(OWN))))
 		options->stacks.mode = STACKS_DWARF;
 	if (is_export && (options->events.count > 1 || style->metrics.count))
 		return error_usage("folded stacks, SVG and pprof are of one event; give only one");

@@ -23,6 +23,17 @@ char *debug_file_path(const char *build_id)
 	return xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
 }
 
+char *debug_file_cached(const char *build_id, const char *part)
+{
+	const char *given = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+
+	return xasprintf("%s%s/.build-id/%.2s/%s%s",
+			 given	? given
+			 : home ? home
+				: "",
+			 given ? "" : "/.debug", build_id, build_id + 2, part);
+}
+
 struct elf_file *debug_file_open(const struct file_access *access, const char *path,
 				 const char *build_id)
 {

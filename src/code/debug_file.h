@@ -16,6 +16,8 @@ struct elf_file *debug_file_open(const struct file_access *access, const char *p
 				 const char *build_id);
 /* The place for that build id under /usr/lib/debug. */
 char *debug_file_path(const char *build_id);
+/* Its place in perf's build-id cache, and after that `part`, such as "/elf". */
+char *debug_file_cached(const char *build_id, const char *part);
 
 /* MiniDebugInfo: a symbol table, compressed, in .gnu_debugdata. */
 struct elf_file *debug_file_embedded(const struct elf_file *file);

@@ -137,11 +137,17 @@ char *elf_file_build_id(const struct elf_file *file)
 	return size >= 2 && size <= 64 ? text_hex(bytes, (size_t)size) : NULL;
 }
 
+bool build_id_matches(const char *own, const char *wanted)
+{
+	return own && wanted && text_starts_with(wanted, own) &&
+	       !wanted[strlen(own) + strspn(wanted + strlen(own), "0")];
+}
+
 bool elf_file_has_build_id(const struct elf_file *file, const char *build_id)
 {
 	AUTO_FREE char *own = elf_file_build_id(file);
 
-	return own && build_id && strcmp(own, build_id) == 0;
+	return build_id_matches(own, build_id);
 }
 
 bool elf_file_has_dwarf(const struct elf_file *file)
@@ -157,7 +163,7 @@ void elf_file_segments(const struct elf_file *file, segment_vec *segments)
 	for (int i = 0; i < UINT16_MAX && gelf_getphdr(file->elf, i, &header); i++)
 		if (header.p_type == PT_LOAD)
 			vec_push(segments, { header.p_offset, header.p_vaddr, header.p_filesz,
-					     header.p_flags & PF_X });
+					     header.p_flags & PF_X, header.p_memsz });
 }
 
 bool segments_to_address(const segment_vec *segments, uint64_t offset, uint64_t *address)

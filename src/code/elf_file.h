@@ -35,6 +35,7 @@ struct elf_section {
 struct segment {
 	uint64_t offset, address, size;
 	bool executable;
+	uint64_t memory_size; /* with the zeros that follow what is in the file */
 };
 
 typedef VEC(struct segment) segment_vec;
@@ -58,6 +59,8 @@ struct cursor elf_section_cursor(const struct elf_section *section);
 
 /* In hexadecimal, or NULL. */
 char *elf_file_build_id(const struct elf_file *file);
+/* Either may be NULL. An old perf pads a short id with zeros. */
+bool build_id_matches(const char *own, const char *wanted);
 bool elf_file_has_build_id(const struct elf_file *file, const char *build_id);
 bool elf_file_has_dwarf(const struct elf_file *file);
 

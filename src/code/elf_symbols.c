@@ -101,6 +101,21 @@ enum symbols_found elf_symbols_add(struct contents_builder *builder, const struc
 	return complete || has_locals ? SYMBOLS_ALL : SYMBOLS_EXPORTED;
 }
 
+uint64_t elf_symbols_find(const struct elf_file *file, const char *name)
+{
+	struct elf_section table = elf_file_section_typed(file, SHT_SYMTAB);
+	Elf_Data *data = elf_section_data(&table);
+	GElf_Sym symbol;
+
+	for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
+		const char *own = elf_strptr(file->elf, table.header.sh_link, symbol.st_name);
+
+		if (own && strcmp(own, name) == 0)
+			return symbol.st_value;
+	}
+	return 0;
+}
+
 /* Where the function goes if it is one x86 jump, perhaps after an endbr; otherwise 0. */
 static uint64_t jump_target(const struct elf_section *text, const struct symbol *symbol)
 {

@@ -13,6 +13,9 @@ enum symbols_found {
 enum symbols_found elf_symbols_add(struct contents_builder *builder, const struct elf_file *file,
 				   uint32_t type);
 
+/* The value of a symbol of any type, or 0. */
+uint64_t elf_symbols_find(const struct elf_file *file, const char *name);
+
 /* A nameless symbol for each entry in .eh_frame. */
 void unwind_symbols_add(struct contents_builder *builder, const struct elf_file *file);
 

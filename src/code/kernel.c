@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/parse.h"
 #include "base/text.h"
+#include "code/debug_file.h"
 #include "code/elf_symbols.h"
 
 /* kallsyms has no sizes. No function is this long, so a wider gap holds something else. */
@@ -62,7 +63,9 @@ static bool note_marker(struct contents *contents, const char *name, uint64_t ad
 {
 	if (name[0] != '_')
 		return false;
-	if (strcmp(name, "_stext") == 0)
+	if (strcmp(name, "_text") == 0)
+		contents->kernel.text = address;
+	else if (strcmp(name, "_stext") == 0)
 		contents->kernel.core.start = address;
 	else if (strcmp(name, "_etext") == 0)
 		contents->kernel.core.end = address;
@@ -72,8 +75,7 @@ static bool note_marker(struct contents *contents, const char *name, uint64_t ad
 		contents->kernel.idle.end = address;
 	else
 		return text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_") ||
-		       strcmp(name, "_text") == 0 || text_ends_with(name, "_text_start") ||
-		       text_ends_with(name, "_text_end");
+		       text_ends_with(name, "_text_start") || text_ends_with(name, "_text_end");
 	return true;
 }
 
@@ -119,7 +121,7 @@ static void add_line(struct reader *reader, const char *line, size_t length)
 			   .open_ended = true });
 }
 
-static const char *owner_of(const struct contents *contents, const struct symbol *symbol)
+const char *kernel_owner_of(const struct contents *contents, const struct symbol *symbol)
 {
 	const char *name = name_pool_get(&contents->names, symbol->name);
 
@@ -137,10 +139,11 @@ static void bound_last_symbols(struct contents *contents)
 
 		if (range_has(core, symbol->start))
 			room = core.end - symbol->start;
-		else if (strcmp(owner_of(contents, symbol), "\t[bpf]") == 0 ||
+		else if (strcmp(kernel_owner_of(contents, symbol), "\t[bpf]") == 0 ||
 			 (symbol != &vec_last(&contents->functions) &&
 			  symbol->size < LONGEST_FUNCTION &&
-			  strcmp(owner_of(contents, symbol), owner_of(contents, symbol + 1)) == 0))
+			  strcmp(kernel_owner_of(contents, symbol),
+				 kernel_owner_of(contents, symbol + 1)) == 0))
 			continue;
 		symbol->size = (uint32_t)MIN(symbol->size, room);
 	}
@@ -221,22 +224,56 @@ struct contents *kernel_load(const char *vmlinux)
 	return kernel_load_from(kallsyms, vmlinux);
 }
 
-uint64_t kernel_modules_fingerprint(void)
+void kernel_list_modules(module_vec *modules)
 {
-	AUTO_FCLOSE FILE *modules = fopen("/proc/modules", "re");
+	AUTO_FCLOSE FILE *file = fopen("/proc/modules", "re");
 	AUTO_FREE char *line = NULL;
-	uint64_t fingerprint = 0;
 	size_t capacity = 0;
 
-	/* "name size users dependents state address": the users change all the time. */
-	while (modules && getline(&line, &capacity, modules) > 0) {
+	/* "name size users dependents state address" */
+	while (file && getline(&line, &capacity, file) > 0) {
 		const char *address = strstr(line, " 0x");
+		int length = (int)strcspn(line, " ");
+		struct kernel_module module = { .range.start =
+							address ? strtoull(address, NULL, 0) : 0 };
 
-		fingerprint = hash_string(fingerprint, address ? address : "");
-		line[strcspn(line, " ")] = '\0';
-		fingerprint = hash_string(fingerprint, line);
+		module.range.end = module.range.start + strtoull(line + length, NULL, 10);
+		snprintf(module.name, sizeof(module.name), "[%.*s]", length, line);
+		vec_push(modules, module);
 	}
+}
+
+uint64_t kernel_modules_fingerprint(void)
+{
+	module_vec modules = { 0 };
+	uint64_t fingerprint = 0;
+
+	kernel_list_modules(&modules);
+	vec_foreach(module, &modules)
+		fingerprint = hash_string(hash_mix(fingerprint, module->range.start), module->name);
+	vec_deinit(&modules);
 	return fingerprint;
+}
+
+bool kernel_is_settled(const struct contents *kernel, uint64_t address)
+{
+	return kernel && (kernel->problem || kernel->kernel.is.recorded ||
+			  range_has(kernel->kernel.core, address));
+}
+
+void kernel_list_files(const char *release, const char *build_id, string_vec *paths)
+{
+	/* Before and after the kernel's release. */
+	static const char *const usual[][2] = {
+		{ "/usr/lib/debug/boot/vmlinux-", "" },
+		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
+		{ "/lib/modules/", "/build/vmlinux" },
+		{ "/boot/vmlinux-", "" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(usual); i++)
+		vec_push(paths, xasprintf("%s%s%s", usual[i][0], release, usual[i][1]));
+	vec_push(paths, debug_file_path(build_id));
 }
 
 char *kernel_build_id(void)
@@ -259,9 +296,8 @@ char *kernel_build_id(void)
 	return NULL;
 }
 
-struct error *kernel_check_vmlinux(const char *path)
+struct error *kernel_check_vmlinux(const char *path, const char *which, const char *build_id)
 {
-	AUTO_FREE char *running = kernel_build_id();
 	int fd = file_open(&FILE_ACCESS_OWN, path, 0);
 
 	if (fd < 0)
@@ -275,9 +311,9 @@ struct error *kernel_check_vmlinux(const char *path)
 			"%s is not an ELF file with symbols; -k needs vmlinux, from the "
 			"kernel's debug package, and not vmlinuz",
 			path);
-	if (!elf_file_has_build_id(file, running))
-		return error_create("%s is not the running kernel, whose build id is %s", path,
-				    running ? running : "not known");
+	if (build_id && !elf_file_has_build_id(file, build_id))
+		return error_create("%s is not the %s kernel, whose build id is %s", path, which,
+				    build_id);
 	return NULL;
 }
 

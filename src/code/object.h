@@ -28,6 +28,7 @@ struct object {
 	char *name;	   /* clean, to show */
 	char *path;	   /* as the kernel gave it */
 	struct range code; /* the addresses of an OBJECT_KERNEL_CODE */
+	uint64_t data_end; /* the offset after an ELF file's variables; 0 until it is asked for */
 	unsigned references;
 
 	uint64_t prepare_tried;	    /* for which process and in which second */
@@ -93,6 +94,8 @@ struct function {
 };
 
 #define LOCATION_WHOLE UINT64_MAX
+/* Marks an offset in a file as one that was read or written, not run. */
+#define LOCATION_DATA (UINT64_C(1) << 62)
 
 struct location {
 	struct object *object;

@@ -28,6 +28,7 @@ void place_init(struct place *place, const struct object *object, const struct o
 	place->build_id = copy_or_null(contents->build_id);
 	place->debug_path = copy_or_null(contents->debug_path);
 	place->kernel_core = contents->kernel.core;
+	place->kernel_is = contents->kernel.is;
 }
 
 void place_copy(struct place *copy, const struct place *place)
@@ -47,13 +48,6 @@ void place_deinit(struct place *place)
 
 static struct elf_file *open_vmlinux(const struct place *place, uint64_t *slide)
 {
-	/* Before and after the kernel's release. */
-	static const char *const usual[][2] = {
-		{ "/usr/lib/debug/boot/vmlinux-", "" },
-		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
-		{ "/lib/modules/", "/build/vmlinux" },
-		{ "/boot/vmlinux-", "" },
-	};
 	struct elf_file *file = NULL;
 	string_vec paths = { 0 };
 	struct utsname system;
@@ -62,9 +56,7 @@ static struct elf_file *open_vmlinux(const struct place *place, uint64_t *slide)
 		return NULL;
 	if (place->debug_path)
 		vec_push(&paths, xstrdup(place->debug_path));
-	for (size_t i = 0; i < ARRAY_SIZE(usual); i++)
-		vec_push(&paths, xasprintf("%s%s%s", usual[i][0], system.release, usual[i][1]));
-	vec_push(&paths, debug_file_path(place->build_id));
+	kernel_list_files(system.release, place->build_id, &paths);
 	vec_foreach(path, &paths)
 		if (!file)
 			file = debug_file_open(&FILE_ACCESS_OWN, *path, place->build_id);
@@ -93,14 +85,18 @@ static bool read_at_address(const struct elf_file *file, uint64_t address, void 
 static struct error *read_kernel_code(const struct place *place, uint64_t address, void *buffer,
 				      size_t size)
 {
-	int fd = file_open(&FILE_ACCESS_OWN, "/proc/kcore", 0);
+	/* A module or a BPF program of a recording may have made way for another. */
+	bool is_here = !place->kernel_is.recorded ||
+		       (!place->kernel_is.elsewhere && range_has(place->kernel_core, address));
+	int fd = is_here ? file_open(&FILE_ACCESS_OWN, "/proc/kcore", 0) : -1;
 	const char *why = fd >= 0	    ? "/proc/kcore does not hold it"
+			  : !is_here	    ? "a recording does not hold the kernel's code"
 			  : errno == ENOENT ? "this kernel has no /proc/kcore"
 					    : "/proc/kcore needs root and no lockdown";
 	AUTO_ELF_FILE struct elf_file *memory = elf_file_create(fd);
 	uint64_t slide;
 
-	if (memory && read_at_address(memory, address, buffer, size))
+	if (memory && read_at_address(memory, address - place->kernel_is.moved, buffer, size))
 		return NULL;
 	if (!range_has(place->kernel_core, address))
 		return error_create("%s", why);

@@ -13,6 +13,7 @@ struct place {
 	struct origin *origin; /* NULL for the kernel */
 	char *build_id, *debug_path;
 	struct range kernel_core;
+	struct kernel_whereabouts kernel_is;
 };
 
 /* `kernel` is the kernel's object. Needs the profile's lock, unless on the model thread. */

@@ -26,6 +26,15 @@ const struct architecture *architecture_of(unsigned machine)
 	return NULL;
 }
 
+const struct architecture *architecture_named(const char *name)
+{
+	bool is_arm64 = strcmp(name, "aarch64") == 0 || strcmp(name, "arm64") == 0;
+
+	return architecture_of(is_arm64			     ? EM_AARCH64
+			       : strcmp(name, "x86_64") == 0 ? EM_X86_64
+							     : EM_NONE);
+}
+
 bool registers_load(struct registers *registers, const struct architecture *architecture,
 		    uint64_t mask, const uint64_t *values)
 {

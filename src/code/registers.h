@@ -32,6 +32,8 @@ struct stack_copy {
 
 /* NULL if its stacks cannot be walked. */
 const struct architecture *architecture_of(unsigned machine);
+/* By the name that uname gives it. */
+const struct architecture *architecture_named(const char *name);
 /* From a sample's registers, of which there is one for each bit of `mask`. */
 bool registers_load(struct registers *registers, const struct architecture *architecture,
 		    uint64_t mask, const uint64_t *values);

@@ -201,6 +201,20 @@ bool generic_event_find(const struct pmu *only, const char *name, struct event *
 		      cache.cache | cache.operation << 8 | cache.misses << 16);
 }
 
+char *generic_event_name(uint32_t type, uint64_t config)
+{
+	struct cache_event cache = { config & 0xff, config >> 8 & 0xff, config >> 16 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(generics); i++)
+		if (generics[i].type == type && generics[i].config == config &&
+		    type != EVENT_TYPE_TOOL)
+			return xstrdup(generics[i].name);
+	return type == PERF_TYPE_HW_CACHE && cache.cache < ARRAY_SIZE(caches) &&
+			       cache.operation < ARRAY_SIZE(operations) && cache.misses < 2
+		       ? name_of(cache)
+		       : NULL;
+}
+
 const char *generic_event_sysfs_name(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(generics); i++)

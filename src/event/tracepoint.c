@@ -5,8 +5,7 @@
 
 #include "base/file.h"
 
-/* The folder, or NULL with errno. */
-static char *find_tracefs(void)
+char *tracepoints_folder(void)
 {
 	static const char *const places[] = { "kernel/tracing", "kernel/debug/tracing" };
 	int failure = 0;
@@ -24,7 +23,7 @@ static char *find_tracefs(void)
 
 const char *tracepoints_lack(void)
 {
-	AUTO_FREE char *folder = find_tracefs();
+	AUTO_FREE char *folder = tracepoints_folder();
 
 	if (folder)
 		return NULL;
@@ -34,7 +33,7 @@ const char *tracepoints_lack(void)
 
 static FILE *open_list(void)
 {
-	AUTO_FREE char *folder = find_tracefs();
+	AUTO_FREE char *folder = tracepoints_folder();
 	AUTO_FREE char *path = folder ? xasprintf("%s/available_events", folder) : NULL;
 
 	return path ? fopen(path, "re") : NULL;
@@ -47,7 +46,7 @@ static bool next_name(FILE *list, char name[static EVENT_NAME_SIZE])
 
 static bool define(const char *name, struct event *event)
 {
-	AUTO_FREE char *folder = find_tracefs();
+	AUTO_FREE char *folder = tracepoints_folder();
 	const char *colon = strchr(name, ':');
 	char id[32];
 

@@ -16,6 +16,8 @@ void caption_lines(const struct session *session, const struct tally *tally, uin
 		 samples, tally->totals.lost);
 	if (hidden && !tally->query.zoom.fields)
 		line_add(&line, ROLE_PLAIN, ", %" PRIu64 " hidden", hidden);
+	if (tally->memory.by_latency)
+		line_put(&line, ROLE_PLAIN, ", weighed by latency");
 	if (tally->stacks)
 		line_add(&line, ROLE_PLAIN, ", %.1f%% of stacks whole", tally_whole_share(tally));
 	if (tally->totals.throttles)

@@ -61,12 +61,12 @@ static json_t *thread_value(const struct row *row)
 
 static char *describe_cpu(const struct row *row)
 {
-	return row->cpu == CPU_FOLDED ? xstrdup(FOLDED) : xasprintf("%u", row->cpu);
+	return row->cpu == CPU_FOLDED ? xstrdup("(unknown)") : xasprintf("%u", row->cpu);
 }
 
 static json_t *cpu_value(const struct row *row)
 {
-	return json_integer(row->cpu);
+	return json_integer(row->cpu == CPU_FOLDED ? -1 : (json_int_t)row->cpu);
 }
 
 static char *describe_cgroup(const struct row *row)
@@ -74,19 +74,9 @@ static char *describe_cgroup(const struct row *row)
 	return xstrdup(row->cgroup ? row->cgroup->label : "(unknown)");
 }
 
-static json_t *cgroup_value(const struct row *row)
-{
-	return take_string(describe_cgroup(row));
-}
-
 static char *describe_object(const struct row *row)
 {
 	return xstrdup(row->object->name);
-}
-
-static json_t *object_value(const struct row *row)
-{
-	return json_string(row->object->name);
 }
 
 static const char *function_name(const struct row *row)
@@ -110,11 +100,6 @@ static char *describe_line(const struct row *row)
 			 : xasprintf("%s (no line)", function_name(row));
 }
 
-static json_t *line_value(const struct row *row)
-{
-	return take_string(describe_line(row));
-}
-
 static char *describe_way(const struct row *row)
 {
 	char *text = row->through ? frame_name(row->through) : text_clean(row->way);
@@ -132,15 +117,49 @@ static char *describe_own(const struct row *row)
 	return xasprintf(*way ? "%s → %s" : "%s", own, way);
 }
 
-static json_t *own_value(const struct row *row)
-{
-	return take_string(describe_own(row));
-}
-
 void row_set_own_parts(const struct row *row, json_t *object)
 {
 	json_object_set_new(object, "own_function", take_string(frame_name(row->own)));
 	json_object_set_new(object, "through", take_string(describe_way(row)));
+}
+
+static char *describe_level(const struct row *row)
+{
+	return xstrdup(level_name((enum level)row->identity.values[FIELD_LEVEL]));
+}
+
+char *latency_text(unsigned class)
+{
+	unsigned least = 1u << class >> 1;
+
+	if (class < 2)
+		return xstrdup(class ? "1" : "unknown");
+	return class + 1 == LATENCY_CLASSES ? xasprintf("%u or more", least)
+					    : xasprintf("%u-%u", least, 2 * least - 1);
+}
+
+static char *describe_latency(const struct row *row)
+{
+	return latency_text((unsigned)row->identity.values[FIELD_LATENCY]);
+}
+
+static char *describe_mapping(const struct row *row)
+{
+	return xstrdup(row->mapping ? row->mapping->name : "(no address)");
+}
+
+/* Anonymous memory is told apart by its address. */
+static char *describe_data(const struct row *row)
+{
+	struct function *variable = row->variable;
+
+	if (!variable)
+		return row->mapping ? xstrdup("(loading symbols)") : describe_mapping(row);
+	if (variable->name)
+		return xstrdup(function_shown_name(variable));
+	return variable->start
+		       ? xasprintf("%s %s", row->mapping->name, function_short_name(variable))
+		       : describe_mapping(row);
 }
 
 static const struct column columns[] = {
@@ -152,16 +171,29 @@ static const struct column columns[] = {
 			   thread_value },
 	[FIELD_CPU] = { "cpu", "cpu", "CPU", "CPU", FIELD_CPU, 9, describe_cpu, cpu_value },
 	[FIELD_CGROUP] = { "cgroup", "cgroup", "Cgroup", "cgroup", FIELD_CGROUP, 30,
-			   describe_cgroup, cgroup_value },
+			   describe_cgroup, NULL },
 	[FIELD_OBJECT] = { "object", "dso", "Shared Object", "object", FIELD_OBJECT, 28,
-			   describe_object, object_value },
+			   describe_object, NULL },
 	[FIELD_SYMBOL] = { "symbol", "sym", "Symbol", "symbol", FIELD_SYMBOL, 40, describe_symbol,
 			   symbol_value },
 	[FIELD_LINE] = { "srcline", "line", "Source Line", "line", FIELD_LINE, 30, describe_line,
-			 line_value },
+			 NULL },
 	[FIELD_OWN] = { "own", "caller", "Own Code", "own code", FIELD_OWN, 50, describe_own,
-			own_value },
+			NULL },
+	[FIELD_LEVEL] = { "mem", "level", "Memory Level", "level", FIELD_LEVEL, 14, describe_level,
+			  NULL },
+	[FIELD_LATENCY] = { "latency", "local_weight", "Cycles", "latency", FIELD_LATENCY, 14,
+			    describe_latency, NULL },
+	[FIELD_MAPPING] = { "mapping", "dso_daddr", "Mapping", "mapping", FIELD_MAPPING, 28,
+			    describe_mapping, NULL },
+	[FIELD_DATA] = { "data", "symbol_daddr", "Data", "data", FIELD_DATA, 40, describe_data,
+			 NULL },
 };
+
+json_t *column_value(const struct column *column, const struct row *row)
+{
+	return column->value ? column->value(row) : take_string(column->describe(row));
+}
 
 const struct column *column_of(enum field field)
 {
@@ -183,7 +215,7 @@ static struct error *add_named(const char *name, column_vec *chosen)
 	}
 	return error_usage(
 		"unknown sort key '%s'; the keys are symbol, object, comm, pid, tid, cpu, "
-		"cgroup, srcline and own",
+		"cgroup, srcline, own, mem, latency, data and mapping",
 		name);
 }
 
@@ -222,30 +254,40 @@ enum role row_role(const struct row *row)
 
 void rows_prepare_names(struct row *const *rows, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		if (rows[i]->function)
 			function_short_name(rows[i]->function);
+		if (rows[i]->variable)
+			function_short_name(rows[i]->variable);
+	}
 }
 
 const char *cost_title(const struct tally *tally)
 {
 	if (tally_knows_cpu(tally))
 		return "CPU%";
+	if (tally->memory.by_latency || tally->untimed)
+		return tally->memory.by_latency ? "Latency" : "Count";
 	return count_is_scaled(tally->totals.turns) ? "~ / sec" : "Per sec";
 }
 
-const char *cost_text(char buffer[static 16], const struct tally *tally, uint64_t period)
+const char *cost_text(char buffer[static 16], const struct tally *tally, const struct row *row)
 {
-	double cpu = tally_cpu(tally, period);
+	double cpu = tally_cpu(tally, row->period);
 
+	if (tally->memory.by_latency)
+		return text_magnitude(buffer, (double)row->period / (double)MAX(row->samples, 1));
 	if (!tally_knows_cpu(tally))
-		return text_magnitude(buffer, tally_rate(tally, period));
+		return text_magnitude(buffer, tally->untimed ? (double)row->period
+							     : tally_rate(tally, row->period));
 	snprintf(buffer, 16, "%.*f", cpu < 0.095 ? 2 : cpu < 999.5, cpu);
 	return buffer;
 }
 
 char *rate_text(const struct profile_event *event)
 {
+	if (!event->rate.period && !event->rate.frequency)
+		return xstrdup("read with its group");
 	if (event->rate.period)
 		return xasprintf("every %" PRIu64 "%s", event->rate.period,
 				 event_is_clock(&event->event) ? " ns" : "");

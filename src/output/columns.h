@@ -13,7 +13,7 @@ struct column {
 	const char *noun; /* as in "by process" */
 	enum field field;
 	int widest; /* on the screen, unless it is the last */
-	/* Clean text for people, and the value for programs. */
+	/* Clean text for people, and the value for programs if that is not the same. */
 	char *(*describe)(const struct row *row);
 	json_t *(*value)(const struct row *row);
 };
@@ -21,6 +21,7 @@ struct column {
 typedef VEC(const struct column *) column_vec;
 
 const struct column *column_of(enum field field);
+json_t *column_value(const struct column *column, const struct row *row);
 /* A comma list of names, in any letter case. */
 struct error *columns_parse(const char *text, column_vec *chosen);
 unsigned columns_fields(const column_vec *chosen);
@@ -32,9 +33,11 @@ enum role row_role(const struct row *row);
 /* Settles which functions need more than their short names. Call it before describing any. */
 void rows_prepare_names(struct row *const *rows, size_t count);
 
-/* "CPU%" and a figure where periods are CPU time, otherwise events a second. */
+/* "CPU%" and a figure where periods are CPU time, otherwise the mean latency or events a second. */
 const char *cost_title(const struct tally *tally);
-const char *cost_text(char buffer[static 16], const struct tally *tally, uint64_t period);
+const char *cost_text(char buffer[static 16], const struct tally *tally, const struct row *row);
+/* The cycles in a class of latency. The caller frees it. */
+char *latency_text(unsigned class);
 /* "997 Hz" or "every 1000". The caller frees it. */
 char *rate_text(const struct profile_event *event);
 /* A sentence of clean text on why the row has no better name, or misleads; or NULL. */

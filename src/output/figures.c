@@ -26,7 +26,12 @@ static void make_plan(struct figures *figures, struct profile *profile)
 		vec_push(&figures->tallies, { .query.event = index });
 		vec_push(&figures->plan.events, profile->events.items[index].event);
 	}
-	if (figures->tallies.count > 1 || event_needs_counter(figures->plan.events.items))
+	bool are_counts = !profile->unscaled;
+
+	vec_foreach(event, &profile->events)
+		are_counts &= !(event->active && event->memory.by_latency);
+	if (are_counts && figures->tallies.count &&
+	    (figures->tallies.count > 1 || event_needs_counter(figures->plan.events.items)))
 		plan_derive(&figures->plan);
 }
 

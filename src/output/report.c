@@ -96,6 +96,9 @@ static json_t *row_json(const struct report *report, const struct row *row)
 		json_object_set_new(object, "scaled_period",
 				    count((uint64_t)((double)row->period /
 						     count_coverage(tally->totals.turns))));
+	if (tally->memory.by_latency && row->samples)
+		json_object_set_new(object, "mean_latency",
+				    format_number((double)row->period / (double)row->samples));
 	if (tally->query.children) {
 		json_object_set_new(object, "children",
 				    format_number(tally_share(tally, row->total_period)));
@@ -105,7 +108,7 @@ static json_t *row_json(const struct report *report, const struct row *row)
 		row_set_own_parts(row, object);
 	set_metrics(report, row, object);
 	vec_foreach(column, report->columns)
-		json_object_set_new(object, (*column)->name, (*column)->value(row));
+		json_object_set_new(object, (*column)->name, column_value(*column, row));
 	if (row->object) {
 		json_object_set_new(object, "object", json_string(row->object->name));
 		json_object_set_new(object, "kernel", json_boolean(row->object->in_kernel));
@@ -116,6 +119,8 @@ static json_t *row_json(const struct report *report, const struct row *row)
 		json_object_set_new(object, "pid", json_integer(row->process->pid));
 		set_clean(object, "process", row->process->shown.name);
 	}
+	if (row->mapping)
+		json_object_set_new(object, "mapping", json_string(row->mapping->name));
 	if (row->cgroup)
 		set_clean(object, "cgroup_path", row->cgroup->path);
 	if (advice)
@@ -161,7 +166,7 @@ static void print_csv_row(const struct report *report, const struct row *row)
 	if (tally_knows_cpu(tally))
 		fprintf(out, "%.3f", tally_cpu(tally, row->period));
 	vec_foreach(column, report->columns) {
-		json_t *value = (*column)->value(row);
+		json_t *value = column_value(*column, row);
 
 		if (json_is_string(value))
 			print_csv_text(json_string_value(value), out);
@@ -259,7 +264,7 @@ static void print_text_row(const struct report *report, const struct row *row, c
 
 	if (row)
 		fprintf(out, "%8.2f%%  %7s", tally_share(tally, row->period),
-			cost_text(cost, tally, row->period));
+			cost_text(cost, tally, row));
 	else
 		fprintf(out, "#%8s  %7s", tally->query.children ? "Self" : "Overhead",
 			cost_title(tally));

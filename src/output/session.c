@@ -4,7 +4,8 @@ struct query session_query(const struct session *session, unsigned event)
 {
 	const struct style *style = session->style;
 	const struct name_filter *names = &style->names;
-	bool has_names = names->comms.count || names->objects.count || names->symbols.count;
+	bool has_names = names->comms.count || names->objects.count || names->symbols.count ||
+			 names->pids.count || names->tids.count || names->cpus.count;
 
 	return (struct query){
 		.event = event,
@@ -31,19 +32,15 @@ static void note_unattached(string_vec *notes, size_t count, const char *remedy)
 				   count == 1 ? "" : "s", count == 1 ? "is" : "are", remedy));
 }
 
-char *session_fallback(const struct session *session, unsigned event)
+const char *session_fallback(const struct session *session, unsigned event)
 {
-	const char *reason = event == 0 ? session->fallback : NULL;
-
-	return reason ? xasprintf("cpu-clock stands in for cycles: %s", reason) : NULL;
+	return event == 0 ? session->fallback : NULL;
 }
 
 void session_notes(const struct session *session, unsigned event, string_vec *notes)
 {
-	char *fallback = session_fallback(session, event);
-
-	if (fallback)
-		vec_push(notes, fallback);
+	if (session_fallback(session, event))
+		vec_push(notes, xstrdup(session_fallback(session, event)));
 	session_limits(session, event, notes);
 }
 
@@ -53,6 +50,8 @@ void session_limits(const struct session *session, unsigned event, string_vec *n
 	const char *limit = machine_limit(session->machine);
 	struct unattached unattached = monitor_status(session->monitor)->unattached;
 
+	for (size_t i = 0; session->recording && i < session->recording->notes.count; i++)
+		vec_push(notes, xstrdup(session->recording->notes.items[i]));
 	if (limit)
 		vec_push(notes, xasprintf("%s; for all: %s", limit, MACHINE_LIFT_LIMIT));
 	if (sampled->rate_lowered)

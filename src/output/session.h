@@ -46,11 +46,13 @@ struct session {
 	struct monitor *monitor;
 	struct profile *profile;
 	const struct machine *machine;
+	const struct recording *recording; /* NULL on a live machine */
+	unsigned first_event;		   /* to show */
 	const struct style *style;
 	const char *target;	     /* in a few words of clean text */
 	struct rate rate;	     /* as asked for */
 	struct stack_setting stacks; /* likewise */
-	const char *fallback;	     /* why the first event is not cycles, or NULL */
+	const char *fallback; /* why the first event is not the one to be expected, or NULL */
 };
 
 /* A query for that event over all time, with the style's columns and filters. */
@@ -58,8 +60,8 @@ struct query session_query(const struct session *session, unsigned event);
 
 /* Whether rows with those fields get a Children column. Needs the profile's lock. */
 bool session_counts_children(const struct session *session, unsigned event, unsigned fields);
-/* Why this event is sampled and not cycles, or NULL. */
-char *session_fallback(const struct session *session, unsigned event);
+/* Why this event is sampled and not another, or NULL. */
+const char *session_fallback(const struct session *session, unsigned event);
 /* These need the profile's lock. They append what is not sampled, and that with the fallback. */
 void session_limits(const struct session *session, unsigned event, string_vec *notes);
 void session_notes(const struct session *session, unsigned event, string_vec *notes);

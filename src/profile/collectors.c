@@ -35,11 +35,17 @@ unsigned collectors_count_for(size_t cpus)
 	return (unsigned)CLAMP((cpus + CPUS_EACH - 1) / CPUS_EACH, 1, MOST_COLLECTORS);
 }
 
-static void defer(struct collector *collector, struct sample sample)
+static void defer(struct collector *collector, const struct feed *feed,
+		  const struct perf_event_header *record, const struct sample *sample)
 {
-	void *kept = sample_stack_keep(&sample.stack);
+	struct kept_sample kept = { *sample, NULL };
+	byte_vec copy = { 0 };
 
-	vec_push(&collector->deferred, { sample, kept });
+	record_copy_sample(&copy, record, sample);
+	kept.record = (void *)copy.items;
+	record_decode_sample(feed->layout, kept.record, &kept.sample);
+	kept.sample.cgroup = sample->cgroup;
+	vec_push(&collector->deferred, kept);
 }
 
 static void drain(struct collector *collector, struct feed *feed)
@@ -79,8 +85,10 @@ static void drain(struct collector *collector, struct feed *feed)
 		if (!has_cgroup || sample.tid < least_own_tid)
 			sample.cgroup = 0;
 		period += sample.period;
-		if (!locate_again(cache, &sample) && !locate_sample(locator, cache, &sample, false))
-			defer(collector, sample);
+		if (!locate_again(cache, &sample) &&
+		    !(locator->copies ? locate_copy(locator, cache, record, &sample, false)
+				      : locate_sample(locator, cache, &sample, false)))
+			defer(collector, feed, record, &sample);
 	}
 	locate_flush(locator, cache);
 	feed->idle = sample.pid == 0;
@@ -153,7 +161,7 @@ void collectors_destroy(struct collectors *crew)
 			pthread_join(crew->members[i].thread, NULL);
 		vec_deinit(&crew->members[i].deferred);
 		vec_deinit(&crew->members[i].scratch);
-		walker_deinit(&crew->members[i].cache.walker);
+		locate_cache_deinit(&crew->members[i].cache);
 	}
 	pthread_cond_destroy(&crew->begun);
 	pthread_cond_destroy(&crew->ended);
@@ -191,8 +199,7 @@ void collectors_run(struct collectors *crew, struct feed *feeds, size_t count, u
 	}
 }
 
-void collectors_forget_stacks(struct collectors *crew)
+struct locate_cache *collectors_cache(struct collectors *crew, size_t index)
 {
-	for (unsigned i = 0; i < crew->count; i++)
-		walker_forget(&crew->members[i].cache.walker);
+	return index < crew->count ? &crew->members[index].cache : NULL;
 }

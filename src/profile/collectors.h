@@ -20,7 +20,7 @@ struct feed {
 
 struct kept_sample {
 	struct sample sample;
-	void *memory; /* of its stack, to be freed */
+	struct perf_event_header *record; /* a copy, to be freed */
 };
 
 typedef VEC(struct kept_sample) sample_vec;
@@ -39,5 +39,5 @@ unsigned collectors_count_for(size_t cpus);
  */
 void collectors_run(struct collectors *crew, struct feed *feeds, size_t count, uint64_t until,
 		    sample_vec *deferred);
-/* To be called when the table has been emptied. */
-void collectors_forget_stacks(struct collectors *crew);
+/* Between rounds. The first is the model thread's; NULL after the last. */
+struct locate_cache *collectors_cache(struct collectors *crew, size_t index);

@@ -6,6 +6,8 @@ unsigned fields_with_implied(unsigned fields)
 		fields |= FIELD(SYMBOL);
 	if (fields & (FIELD(SYMBOL) | FIELD(LINE)))
 		fields |= FIELD(OBJECT);
+	if (fields & FIELD(DATA))
+		fields |= FIELD(MAPPING);
 	return fields & FIELD(THREAD) ? fields | FIELD(PROCESS) : fields;
 }
 
@@ -27,11 +29,14 @@ void identity_merge(struct identity *identity, const struct identity *other, uns
 		identity->values[field] = other->values[field];
 }
 
+static struct object *object_of(const struct location *location)
+{
+	return location->function ? location->function->object : location->object;
+}
+
 struct object *entry_object(const struct entry *entry)
 {
-	const struct location *location = entry->location;
-
-	return location->function ? location->function->object : location->object;
+	return object_of(entry->location);
 }
 
 /* A system call, its wrapper and the stub before that are one row, since they have one name. */
@@ -74,6 +79,14 @@ uint64_t entry_value(const struct entry *entry, unsigned field)
 		return location->function ? location->function->key : 0;
 	case FIELD_OWN:
 		return value_of_blame(blame_of(entry));
+	case FIELD_LEVEL:
+		return source_level(entry->source);
+	case FIELD_LATENCY:
+		return source_latency(entry->source);
+	case FIELD_MAPPING:
+		return entry->data ? object_of(entry->data)->serial : 0;
+	case FIELD_DATA:
+		return entry->data && entry->data->function ? entry->data->function->key : 0;
 	default:
 		return hash_mix(location->object->serial, hash_mix(0, location->offset));
 	}
@@ -110,6 +123,10 @@ struct row entry_row(const struct entry *entry, unsigned fields, uint64_t key)
 		.offset = fields & FIELD(OFFSET) ? entry->location->offset : 0,
 	};
 
+	if (fields & FIELD(MAPPING) && entry->data) {
+		row.mapping = object_of(entry->data);
+		row.variable = fields & FIELD(DATA) ? entry->data->function : NULL;
+	}
 	if (fields & FIELD(OWN)) {
 		struct blame blame = blame_of(entry);
 

@@ -1,6 +1,7 @@
 /* What samples can be grouped by, and the row that one sample would be in. For the reader. */
 #pragma once
 
+#include "profile/memory.h"
 #include "profile/path.h"
 
 enum field {
@@ -11,9 +12,13 @@ enum field {
 	FIELD_CGROUP,
 	FIELD_OBJECT,
 	FIELD_SYMBOL,
-	FIELD_LINE,   /* where there is none, the function */
-	FIELD_OWN,    /* the program's own function that is to blame, and the way from there */
-	FIELD_OFFSET, /* with the object that it was sampled in, which may be a twin */
+	FIELD_LINE,    /* where there is none, the function */
+	FIELD_OWN,     /* the program's own function that is to blame, and the way from there */
+	FIELD_LEVEL,   /* of the memory that served its data */
+	FIELD_LATENCY, /* a class of them */
+	FIELD_MAPPING, /* that its data is in */
+	FIELD_DATA,    /* a variable, or else the mapping */
+	FIELD_OFFSET,  /* with the object that it was sampled in, which may be a twin */
 	FIELD_COUNT,
 };
 
@@ -21,6 +26,7 @@ enum field {
 #define TASK_FIELDS (FIELD(COMM) | FIELD(PROCESS) | FIELD(THREAD))
 /* Those that each frame of a stack has a value for. */
 #define CODE_FIELDS (FIELD(OBJECT) | FIELD(SYMBOL) | FIELD(LINE) | FIELD(OFFSET))
+#define MEMORY_FIELDS (FIELD(LEVEL) | FIELD(LATENCY) | FIELD(MAPPING) | FIELD(DATA))
 
 #define for_each_field(field, fields)                                                              \
 	for (unsigned left_ = (fields), field;                                                     \
@@ -44,6 +50,8 @@ struct row {
 	const char *line;
 	struct function *own, *through; /* as in struct blame */
 	char way[24];
+	struct object *mapping;
+	struct function *variable;
 	struct process *process;
 	struct cgroup *cgroup;
 	char comm[COMM_SIZE]; /* for a thread, the latest */

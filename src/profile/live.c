@@ -6,6 +6,7 @@
 #include "source/probe.h"
 
 #define HOTPLUG_PERIOD (900 * MILLISECOND)
+#define LONGEST_WAIT (3600 * SECOND)
 
 /* Closing a descriptor takes it out again. */
 static struct error *wait_on(const struct live *live, int fd, enum wake reason)
@@ -28,7 +29,7 @@ static struct error *wait_on_rings(const struct live *live, const struct stream 
 
 unsigned live_wait(const struct live *live, uint64_t deadline, bool for_changes)
 {
-	struct timespec left = clock_until(deadline);
+	struct timespec left = clock_until(MIN(deadline, clock_now() + LONGEST_WAIT));
 	struct epoll_event events[64];
 	unsigned reasons = 0;
 
@@ -39,29 +40,37 @@ unsigned live_wait(const struct live *live, uint64_t deadline, bool for_changes)
 	return reasons;
 }
 
-struct error *live_init(struct live *live, struct profile *profile, const struct machine *machine,
-			struct target *target, const int_vec *cpus, size_t pages, int bell)
+struct error *live_init(struct live *live, struct profile *profile, int bell)
 {
 	*live = (struct live){
 		.profile = profile,
-		.machine = machine,
-		.target = target,
-		.all_cpus = !cpus->count,
-		.pages = pages,
-		.tracker = { profile, &live->locator, target, &live->sideband },
 		.waits = { epoll_create1(EPOLL_CLOEXEC), epoll_create1(EPOLL_CLOEXEC) },
 	};
-	if (live->all_cpus)
-		cpus = &machine->cpus;
+	return wait_on(live, bell, WAKE_BELL);
+}
+
+struct error *live_watch(struct live *live, const struct live_config *config, bool with_data)
+{
+	struct profile *profile = live->profile;
+	const int_vec *cpus = config->cpus->count ? config->cpus : &config->machine->cpus;
+
+	live->machine = config->machine;
+	live->target = config->target;
+	live->all_cpus = !config->cpus->count;
+	live->pages = config->pages;
+	live->recorder = config->recorder;
+	live->tracker =
+		(struct tracker){ profile, &live->locator, live->target, &live->sideband, NULL };
 	vec_append(&live->cpus, cpus->items, cpus->count);
 	locator_init(&live->locator, profile);
+	live->locator.wants_data = with_data;
+	live->locator.copies = live->recorder;
 	live->collectors = collectors_create(&live->locator, collectors_count_for(cpus->count));
-	TRY(target_check(target, &profile->tasks.cgroups));
+	TRY(target_check(live->target, &profile->tasks.cgroups));
 	/* Records first, then /proc: what changes during the scan is then known either way. */
-	TRY(sideband_init(&live->sideband, machine));
+	TRY(sideband_init(&live->sideband, live->machine, with_data));
 	hotplug_init(&live->hotplug, &live->sideband);
-	target_scan(target, &profile->tasks, true, NULL);
-	TRY(wait_on(live, bell, WAKE_BELL));
+	target_scan(live->target, &profile->tasks, true, NULL);
 	return wait_on_rings(live, &live->sideband.stream, WAKE_CHANGES);
 }
 
@@ -80,7 +89,6 @@ static void close_samplers(live_sampler_vec *samplers)
 void live_deinit(struct live *live)
 {
 	collectors_destroy(live->collectors);
-	walker_deinit(&live->cache.walker);
 	close_samplers(&live->samplers);
 	vec_deinit(&live->feeds);
 	vec_deinit(&live->cpus);
@@ -227,7 +235,7 @@ static struct error *open_next(struct live *live, const struct sampling *samplin
 
 	vec_foreach(other, opened)
 		if (!setting.leader && event->group &&
-		    (*other)->sampler.event.group == event->group)
+		    (*other)->sampler.sampling.event.group == event->group)
 			setting.leader = &(*other)->sampler;
 	made->pinned = setting.pinned && !setting.leader;
 	vec_push(opened, made);
@@ -250,7 +258,36 @@ static void choose_precisions(sampling_vec *wanted)
 	vec_foreach(sampling, wanted)
 		if (sampling->event.best_precision)
 			sampling->event.attr.precise_ip =
-				sampling->stacks.mode == STACKS_DWARF ? 0 : TAKE_OR(best, 2) & 3;
+				sampling->stacks.mode == STACKS_DWARF && !sampling->memory.sources
+					? 0
+					: TAKE_OR(best, 2) & 3;
+}
+
+/* The mappings of data are many, so they are followed only once they are needed. */
+static struct error *watch_data(struct live *live)
+{
+	struct sideband fresh;
+	struct change repeated;
+	struct error *error = sideband_init(&fresh, live->machine, true);
+
+	if (error) {
+		sideband_deinit(&fresh);
+		return error;
+	}
+
+	uint64_t known = live_catch_up(live);
+
+	fresh.gaps = live->sideband.gaps;
+	sideband_deinit(&live->sideband);
+	live->sideband = fresh;
+	for (sideband_fetch(&live->sideband); sideband_take(&live->sideband, known, &repeated);)
+		continue;
+	if (!live->machine->cpu_wide)
+		sideband_note_gap(&live->sideband, known);
+	hotplug_deinit(&live->hotplug);
+	hotplug_init(&live->hotplug, &live->sideband);
+	live->locator.wants_data = true;
+	return wait_on_rings(live, &live->sideband.stream, WAKE_CHANGES);
 }
 
 /* Samplers are pinned if they all fit, so that no counting can take their counters from them. */
@@ -260,8 +297,11 @@ struct error *live_open(struct live *live, sampling_vec *wanted, live_sampler_ve
 	struct error *error = NULL;
 	event_vec events = { 0 };
 
+	if (!live->locator.wants_data && samplings_want_data(wanted))
+		TRY(watch_data(live));
 	choose_precisions(wanted);
 	vec_foreach(sampling, wanted) {
+		sampling->for_file = live->recorder;
 		vec_push(&events, sampling->event);
 		total += profile_event_index(live->profile, &sampling->event) == known;
 	}
@@ -287,7 +327,7 @@ struct error *live_open(struct live *live, sampling_vec *wanted, live_sampler_ve
 /* Cycles are turned into CPU time by the time that the same CPUs were busy. */
 static uint64_t read_busy(const struct live *live, const struct live_sampler *sampler)
 {
-	const struct event *event = &sampler->sampler.event;
+	const struct event *event = &sampler->sampler.sampling.event;
 
 	return event_is_cycles(event) && live->machine->cpu_wide
 		       ? machine_busy_time(&live->cpus, &event->attr)
@@ -301,7 +341,7 @@ static void rebuild_feeds(struct live *live)
 	vec_foreach(entry, &live->samplers) {
 		struct sampler *sampler = &(*entry)->sampler;
 
-		live->locator.counts_idle |= event_is_cycles(&sampler->event);
+		live->locator.counts_idle |= event_is_cycles(&sampler->sampling.event);
 		vec_foreach(ring, &sampler->stream.rings)
 			vec_push(&live->feeds, { .ring = ring,
 						 .layout = &sampler->layout,
@@ -319,11 +359,14 @@ void live_install(struct live *live, live_sampler_vec *opened)
 	vec_foreach(entry, opened) {
 		const struct sampler *sampler = &(*entry)->sampler;
 
-		(*entry)->index = profile_event_index(profile, &sampler->event);
+		(*entry)->index = profile_event_index(profile, &sampler->sampling.event);
 		profile_set_event(profile, (*entry)->index,
-				  &(struct profile_event){ sampler->event, sampler->rate,
-							   sampler->rate_lowered, true,
-							   sampler->stacks });
+				  &(struct profile_event){
+					  sampler->sampling.event, sampler->sampling.rate,
+					  sampler->rate_lowered, true, sampler->sampling.stacks,
+					  sampler->sampling.memory, false });
+		if (live->recorder)
+			recorder_add_event(live->recorder, sampler);
 	}
 	profile_unlock(profile);
 	close_samplers(&live->samplers);
@@ -336,7 +379,7 @@ static struct count take_turns(const struct live *live, struct live_sampler *sam
 			       const struct totals *totals)
 {
 	struct stream *stream = &sampler->sampler.stream;
-	const struct event *event = &sampler->sampler.event;
+	const struct event *event = &sampler->sampler.sampling.event;
 	struct count always = count_make(0, totals->duration, totals->duration);
 
 	if ((!event_needs_counter(event) && !event->group) ||
@@ -391,37 +434,35 @@ void live_disable(struct live *live)
 		stream_enable(&(*sampler)->sampler.stream, false);
 }
 
-static void count_deferred(struct live *live, const struct sample *sample)
-{
-	const struct walker *walker = &live->cache.walker;
-	const struct task *task = tracker_learn(&live->tracker, sample);
-
-	/* Each walk gets as far as the next address that is new to us. */
-	for (uint64_t learned = 0;
-	     sample->stack.chain && task->watched &&
-	     !walker_walk(&live->cache.walker, &live->locator, task, sample, false) &&
-	     walker->wanted != learned;)
-		tracker_learn_frame(&live->tracker, task, sample, learned = walker->wanted);
-	locate_sample(&live->locator, &live->cache, sample, true);
-	locate_flush(&live->locator, &live->cache);
-}
-
 void live_collect(struct live *live, uint64_t until)
 {
+	struct locate_cache *own = collectors_cache(live->collectors, 0), *cache;
 	sample_vec deferred = { 0 };
 
 	collectors_run(live->collectors, live->feeds.items, live->feeds.count, until, &deferred);
 	vec_foreach(kept, &deferred) {
-		count_deferred(live, &kept->sample);
-		free(kept->memory);
+		if (live->recorder) {
+			tracker_learn(&live->tracker, &kept->sample);
+			locate_copy(&live->locator, own, kept->record, &kept->sample, true);
+		} else {
+			tracker_count(&live->tracker, own, &kept->sample);
+		}
+		locate_flush(&live->locator, own);
+		free(kept->record);
 	}
 	vec_deinit(&deferred);
+	for (size_t i = 0; live->recorder && (cache = collectors_cache(live->collectors, i)); i++)
+		recorder_take(live->recorder, &live->tracker, cache);
+	if (live->recorder)
+		recorder_end_round(live->recorder, &live->tracker, until);
 }
 
 void live_forget_stacks(struct live *live)
 {
-	collectors_forget_stacks(live->collectors);
-	walker_forget(&live->cache.walker);
+	struct locate_cache *cache;
+
+	for (size_t i = 0; (cache = collectors_cache(live->collectors, i)); i++)
+		walker_forget(&cache->walker);
 }
 
 static void take_totals(struct live *live, struct live_sampler *sampler, struct totals *totals)
@@ -496,8 +537,10 @@ void live_make_slices(struct live *live, uint64_t start, uint64_t end, slice_vec
 		struct slice *slice = slice_create((*sampler)->index, start, end);
 
 		slice->totals.duration = end - start;
-		slice->lacks = (*sampler)->sampler.stacks.mode ? 0 : DETAIL_STACK;
+		slice->lacks = (*sampler)->sampler.sampling.stacks.mode ? 0 : DETAIL_STACK;
 		take_totals(live, *sampler, &slice->totals);
+		if (live->recorder)
+			recorder_take_totals(live->recorder, slice);
 		vec_push(slices, slice);
 	}
 	if (live->machine->cpu_wide && end >= live->next_hotplug_check) {

@@ -7,7 +7,7 @@
 
 #include "profile/collectors.h"
 #include "profile/hotplug.h"
-#include "profile/tracker.h"
+#include "profile/recorder.h"
 
 /* Threads of the target that are not sampled. */
 struct unattached {
@@ -25,6 +25,14 @@ struct live_sampler {
 
 typedef VEC(struct live_sampler *) live_sampler_vec;
 
+struct live_config {
+	const struct machine *machine;
+	struct target *target;
+	const int_vec *cpus; /* none: all that are online */
+	size_t pages;
+	struct recorder *recorder; /* gets the samples, in place of the profile; or NULL */
+};
+
 struct live {
 	struct profile *profile;
 	const struct machine *machine;
@@ -36,7 +44,7 @@ struct live {
 	struct sideband sideband;
 	struct hotplug hotplug;
 	struct locator locator;
-	struct locate_cache cache;
+	struct recorder *recorder;
 	struct tracker tracker;
 	struct collectors *collectors;
 	live_sampler_vec samplers;
@@ -53,9 +61,10 @@ struct live {
 	struct unattached unattached;
 };
 
-/* No `cpus` means all. The rest must outlive it. To be undone even if it fails. */
-struct error *live_init(struct live *live, struct profile *profile, const struct machine *machine,
-			struct target *target, const int_vec *cpus, size_t pages, int bell);
+/* It can then only wait for the bell, which is all that a recording needs. */
+struct error *live_init(struct live *live, struct profile *profile, int bell);
+/* Starts to follow the machine. What the configuration points at must outlive it. */
+struct error *live_watch(struct live *live, const struct live_config *config, bool with_data);
 void live_deinit(struct live *live);
 
 /* Opens all the events, or none. They are sure to run only after live_install() and live_enable().

@@ -54,7 +54,10 @@ static void run(struct job *job)
 			load->contents = contents_load(load->place.origin, load->place.debug_path);
 		break;
 	case LOAD_KERNEL:
-		if (!load->has_modules || load->modules != kernel_modules_fingerprint())
+		if (load->recorded)
+			load->contents =
+				recorded_kernel_load(load->recorded, load->place.debug_path);
+		else if (!load->has_modules || load->modules != kernel_modules_fingerprint())
 			load->contents = kernel_load(load->place.debug_path);
 		break;
 	case LOAD_JIT:
@@ -83,6 +86,7 @@ static void destroy(struct job *job)
 	lines_close(load->lines);
 	line_table_deinit(&load->table);
 	jit_map_destroy(load->map);
+	recorded_kernel_destroy(load->recorded);
 	contents_destroy(load->contents);
 	error_destroy(load->error);
 	free(load->download);

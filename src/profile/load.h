@@ -4,6 +4,7 @@
 #include "base/workers.h"
 #include "code/download.h"
 #include "code/lines.h"
+#include "code/recorded_kernel.h"
 
 struct saved_code {
 	uint64_t function; /* its key */
@@ -33,6 +34,7 @@ struct load {
 	bool only_with_debug_file; /* a file is loaded again only if it has gained one */
 	bool has_modules;	   /* the kernel is loaded again only if `modules` has changed */
 	uint64_t modules;
+	struct recorded_kernel *recorded;
 	struct jit_map *map;
 	VEC(struct saved_code) code;
 	VEC(uint64_t) addresses; /* of the waiting locations, to find lines for */

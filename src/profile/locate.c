@@ -15,6 +15,14 @@ void locator_init(struct locator *locator, struct profile *profile)
 		.architecture = architecture_of(HOST_MACHINE),
 		.in_namespace = proc_in_namespace(),
 	};
+	regions_init(&locator->regions, objects);
+}
+
+void locate_cache_deinit(struct locate_cache *cache)
+{
+	walker_deinit(&cache->walker);
+	vec_deinit(&cache->copies);
+	hash_deinit(&cache->copied);
 }
 
 static struct task *find_task(const struct tasks *tasks, struct locate_cache *cache,
@@ -86,19 +94,77 @@ static void remember(struct table *table, struct locate_cache *cache, const stru
 		.from = times.start,
 		.span = times.end - MIN(times.end, times.start),
 		.tid = sample->tid,
-		.mode = sample->mode,
+		.context = sample->context,
 		.entry = { *key, 1, sample->period },
 	};
+}
+
+/* NULL if the model thread must first find something out. */
+static struct task *find_checked_task(const struct locator *locator, struct locate_cache *cache,
+				      const struct sample *sample, bool final)
+{
+	struct task *task = find_task(&locator->profile->tasks, cache, sample);
+
+	if (task && !final &&
+	    (task_is_due(locator, task, sample) || task->image->doubt <= sample->time))
+		return NULL;
+	return task;
+}
+
+static bool add_walked(const struct locator *locator, struct walker *walker,
+		       const struct sample *sample, struct table_key key, bool final)
+{
+	walker->data.object = NULL;
+	if (sample->memory.present && locator->wants_data) {
+		struct data_search search = locate_data(locator, key.task, sample);
+
+		if (!final &&
+		    (search.unread ||
+		     (search.unmapped && sample->time >= key.task->image->next_data_reading)))
+			return false;
+		walker->data = search.found;
+		walker->source = memory_source(&sample->memory);
+	}
+	key.walked = walker_walk(walker, locator, key.task, sample, final);
+	if (key.walked)
+		table_add(&locator->profile->table,
+			  &(struct table_entry){ key, 1, sample->period });
+	return key.walked;
+}
+
+static void place_in_time(const struct locator *locator, uint64_t time, struct table_key *key,
+			  struct range *times)
+{
+	uint64_t number = (time - locator->origin) / locator->step;
+	uint64_t start = locator->origin + number * locator->step;
+
+	key->slot += (uint32_t)number * locator->events;
+	*times = (struct range){ MAX(times->start, start), MIN(times->end, start + locator->step) };
+}
+
+bool locate_copy(const struct locator *locator, struct locate_cache *cache,
+		 const struct perf_event_header *record, const struct sample *sample, bool final)
+{
+	struct task *task = find_checked_task(locator, cache, sample, final);
+	size_t id_at = cache->copies.count + sizeof(*record);
+
+	if (!task || !task->watched)
+		return task;
+	record_copy_sample(&cache->copies, record, sample);
+	/* The kernel has an id for each descriptor, and the file one for each event. */
+	memcpy(cache->copies.items + id_at, &(uint64_t){ sample->event + 1u }, sizeof(uint64_t));
+	cache->copy_count++;
+	hash_set(&cache->copied, (uintptr_t)task, task);
+	return true;
 }
 
 bool locate_sample(const struct locator *locator, struct locate_cache *cache,
 		   const struct sample *sample, bool final)
 {
 	struct profile *profile = locator->profile;
-	struct task *task = find_task(&profile->tasks, cache, sample);
+	struct task *task = find_checked_task(locator, cache, sample, final);
 
-	if (!task ||
-	    (!final && (task_is_due(locator, task, sample) || task->image->doubt <= sample->time)))
+	if (!task)
 		return false;
 	if (!task->watched &&
 	    !(locator->counts_idle && !sample->pid && sample->mode == PERF_RECORD_MISC_KERNEL))
@@ -118,12 +184,10 @@ bool locate_sample(const struct locator *locator, struct locate_cache *cache,
 	else if (sample->mode == PERF_RECORD_MISC_USER &&
 		 !locate_user(locator, sample, final, &key, &times))
 		return false;
-	if (sample->stack.chain) {
-		key.stack = walker_walk(&cache->walker, locator, task, sample, final);
-		if (key.stack)
-			table_add(&profile->table, &(struct table_entry){ key, 1, sample->period });
-		return key.stack;
-	}
+	if (locator->step)
+		place_in_time(locator, sample->time, &key, &times);
+	if (sample->stack.chain || (sample->memory.present && locator->wants_data))
+		return add_walked(locator, &cache->walker, sample, key, final);
 	remember(&profile->table, cache, sample, &key, times);
 	return true;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "profile/memory.h"
 #include "profile/profile.h"
 
 /* What all collectors share. The model thread changes it between rounds. */
@@ -16,6 +17,13 @@ struct locator {
 	bool in_namespace;
 	/* Cycles spent idle must be known to turn the others into time, even outside the target. */
 	bool counts_idle;
+	bool wants_data; /* images have all their mappings */
+	struct regions regions;
+	bool copies; /* samples are copied for a recording, not counted */
+
+	/* A recording's samples are for many slices at once: one for each event in each `step`. */
+	uint64_t origin, step;
+	uint32_t events;
 };
 
 #define LOCATE_RECENT 64
@@ -25,7 +33,7 @@ struct recent_sample {
 	uint64_t ip, cgroup;
 	uint64_t from, span; /* the times for which that holds */
 	int32_t tid;
-	uint8_t mode;
+	uint32_t context;
 	struct table_entry entry;
 };
 
@@ -38,13 +46,18 @@ struct locate_cache {
 	struct recent_sample recent[LOCATE_RECENT];
 	struct task *task;
 	struct walker walker;
+	byte_vec copies;
+	size_t copy_count;
+	struct hash copied; /* the tasks of those */
 };
 
 void locator_init(struct locator *locator, struct profile *profile);
+void locate_cache_deinit(struct locate_cache *cache);
 
 static inline size_t locate_index(const struct sample *sample)
 {
-	return (sample->ip ^ sample->ip >> 6 ^ (uint64_t)sample->tid) % LOCATE_RECENT;
+	return (sample->ip ^ sample->ip >> 6 ^ (uint64_t)sample->tid ^ sample->event) %
+	       LOCATE_RECENT;
 }
 
 /* Counts the sample if it is like a recent one. */
@@ -53,7 +66,7 @@ static inline bool locate_again(struct locate_cache *cache, const struct sample 
 	struct recent_sample *recent = &cache->recent[locate_index(sample)];
 	uint64_t difference = (recent->ip ^ sample->ip) | (recent->cgroup ^ sample->cgroup) |
 			      (uint32_t)(recent->tid ^ sample->tid) |
-			      (recent->mode ^ sample->mode) |
+			      (recent->context ^ sample->context) |
 			      (sample->time - recent->from >= recent->span);
 
 	if (difference)
@@ -69,6 +82,20 @@ static inline bool locate_again(struct locate_cache *cache, const struct sample 
  */
 bool locate_sample(const struct locator *locator, struct locate_cache *cache,
 		   const struct sample *sample, bool final);
+
+/* The same where samples are copied. */
+bool locate_copy(const struct locator *locator, struct locate_cache *cache,
+		 const struct perf_event_header *record, const struct sample *sample, bool final);
+
+static inline struct data_search locate_data(const struct locator *locator, const struct task *task,
+					     const struct sample *sample)
+{
+	struct data_search search = { &locator->regions, task->image, sample->memory.address,
+				      .time = sample->time };
+
+	memory_search(&search);
+	return search;
+}
 
 /* Moves the counts to the table and empties the cache: for another ring, or for changed tasks. */
 void locate_flush(const struct locator *locator, struct locate_cache *cache);

@@ -84,7 +84,9 @@ static void begin(struct monitor *monitor)
 
 static void want_notice(struct monitor *monitor)
 {
-	uint64_t patience = monitor->config.interactive ? SCREEN_PATIENCE : REPORT_PATIENCE;
+	uint64_t patience = monitor->config.interactive ? SCREEN_PATIENCE
+			    : monitor->config.replay	? NEVER / 2
+							: REPORT_PATIENCE;
 
 	monitor->notify_by = MIN(monitor->notify_by, clock_now() + patience);
 }
@@ -98,7 +100,7 @@ static void cut(struct monitor *monitor, uint64_t end)
 	live_collect(&monitor->live, end);
 	tasks_check_exits(&profile->tasks, clock_now());
 	/* Changes are applied up to the present, which may be later than this slice. */
-	monitor->exited = target_has_exited(monitor->config.target, &profile->tasks) &&
+	monitor->exited = target_has_exited(monitor->config.live.target, &profile->tasks) &&
 			  profile->tasks.watched_exit <= end;
 	live_make_slices(&monitor->live, monitor->slice_start, end, &slices);
 
@@ -124,8 +126,10 @@ static void cut(struct monitor *monitor, uint64_t end)
 		monitor->early_step = 0;
 		refreshes |= ++monitor->slice_number % monitor->slices_per_refresh == 0;
 	}
-	if (end >= monitor->end || (monitor->exited && !monitor->config.interactive &&
-				    !target_may_return(monitor->config.target))) {
+	if (end >= monitor->end ||
+	    (monitor->live.recorder && monitor->live.recorder->writer.failure) ||
+	    (monitor->exited && !monitor->config.interactive &&
+	     !target_may_return(monitor->config.live.target))) {
 		live_disable(&monitor->live);
 		monitor->running = false;
 	}
@@ -178,7 +182,7 @@ static void publish(struct monitor *monitor)
 	monitor->status = (struct monitor_status){
 		.started = monitor->status.started,
 		.refreshed = monitor->refresh,
-		.cpus = monitor->live.cpus.count,
+		.cpus = monitor->config.replay ? monitor->status.cpus : monitor->live.cpus.count,
 		.target_exited = monitor->exited,
 		.finished = !monitor->running,
 		.unattached = monitor->live.unattached,
@@ -192,7 +196,8 @@ static void pace_changes(struct monitor *monitor, uint64_t now, bool discovered)
 {
 	size_t fullest = monitor->live.sideband.fullest;
 	/* A process's user has to be read while it lives. */
-	uint64_t longest = monitor->config.target->has_uid ? 2 * SHORTEST_BATCH : LONGEST_BATCH;
+	uint64_t longest =
+		monitor->config.live.target->has_uid ? 2 * SHORTEST_BATCH : LONGEST_BATCH;
 
 	if (!fullest) {
 		if (now >= monitor->listen_at)
@@ -282,32 +287,53 @@ static void return_control(struct monitor *monitor)
 static void set_recheck(struct monitor *monitor, bool closely)
 {
 	/* No record tells of a change of user, nor, without cgroup ids, of a move. */
-	const struct target *target = monitor->config.target;
+	const struct target *target = monitor->config.live.target;
 
 	closely |= target->has_uid ||
 		   (target->cgroups.count && !monitor->profile.tasks.cgroups.ids_usable);
 	monitor->live.locator.recheck = closely ? RECHECK_CLOSELY : RECHECK_RARELY;
 }
 
-static struct error *start(struct monitor *monitor)
+static struct error *start_replay(struct monitor *monitor)
+{
+	const struct replay_setting *replay = monitor->config.replay;
+
+	TRY(replay_run(&monitor->profile, replay));
+	monitor->status = (struct monitor_status){ .started = replay->span.start,
+						   .cpus = replay->recording->cpus };
+	monitor->refresh = replay->span.end;
+	monitor->must_publish = true;
+	want_notice(monitor);
+	return NULL;
+}
+
+static struct error *start_sampling(struct monitor *monitor)
 {
 	const struct monitor_config *config = &monitor->config;
 	live_sampler_vec opened = { 0 };
 
-	TRY(live_init(&monitor->live, &monitor->profile, config->machine, config->target,
-		      config->cpus, config->pages, monitor->model_bell));
-	if (monitor->reader_bell < 0)
-		return sampler_explain_resources(EMFILE);
+	TRY(live_watch(&monitor->live, &config->live, samplings_want_data(config->events)));
 	TRY(live_open(&monitor->live, config->events, &opened));
 	live_install(&monitor->live, &opened);
 	set_recheck(monitor, false);
 	monitor->slices_per_refresh = (config->delay + LONGEST_SLICE - 1) / LONGEST_SLICE;
-	monitor->notify_by = NEVER;
+	if (config->live.recorder)
+		recorder_begin(config->live.recorder, &monitor->live.tracker, config->live.machine);
 	monitor->running = true;
 	begin(monitor);
 	monitor->status.started = monitor->epoch;
 	monitor->status.cpus = monitor->live.cpus.count;
 	monitor->end = config->duration ? monitor->epoch + config->duration : NEVER;
+	return NULL;
+}
+
+static struct error *start(struct monitor *monitor)
+{
+	monitor->notify_by = NEVER;
+	TRY(live_init(&monitor->live, &monitor->profile, monitor->model_bell));
+	if (monitor->reader_bell < 0)
+		return sampler_explain_resources(EMFILE);
+	TRY(monitor->config.replay ? start_replay(monitor) : start_sampling(monitor));
 
 	int failure = thread_start(&monitor->thread, "symtop-model", run, monitor);
 
@@ -373,8 +399,10 @@ static struct error *change_events(struct monitor *monitor, sampling_vec *wanted
 	live_sampler_vec opened = { 0 };
 
 	if (!monitor->running)
-		return error_create("sampling has ended");
-	if (monitor->exited && !target_may_return(monitor->config.target))
+		return error_create(monitor->config.replay
+					    ? "This is a recording; nothing more can be sampled"
+					    : "sampling has ended");
+	if (monitor->exited && !target_may_return(monitor->config.live.target))
 		return error_create("the target has exited, so there is nothing left to sample");
 	TRY(live_open(&monitor->live, wanted, &opened));
 	cut_now(monitor);
@@ -401,7 +429,7 @@ bool monitor_spares_counters(const struct monitor *monitor)
 struct error *monitor_scope(struct monitor *monitor, struct identity *zoom,
 			    struct counter_scope *scope)
 {
-	const struct monitor_config *config = &monitor->config;
+	const struct live_config *config = &monitor->config.live;
 
 	take_control(monitor);
 	live_catch_up(&monitor->live);
@@ -417,10 +445,10 @@ struct error *monitor_scope(struct monitor *monitor, struct identity *zoom,
 
 uint64_t monitor_renewal(const struct monitor *monitor)
 {
-	const struct target *target = monitor->config.target;
+	const struct target *target = monitor->config.live.target;
 	/* No record tells of a process that comes to belong to a user or a cgroup. */
 	bool open_ended = target->has_uid || target->cgroups.count ||
-			  (!target_is_service(target) && !monitor->config.machine->cpu_wide);
+			  (!target_is_service(target) && !monitor->config.live.machine->cpu_wide);
 
 	return monitor->live.revivals + monitor->profile.tasks.joins +
 	       (open_ended ? clock_now() / RENEWAL_PERIOD : 0);

@@ -1,5 +1,6 @@
 /*
- * A live profile: the model thread, which decides when to wake, collect, cut and publish.
+ * A profile and its model thread, which decides when to wake, collect, cut and publish. For a
+ * recording, all that is left to that thread is naming.
  *
  * The functions here are for the main thread, which must not hold the profile's lock when it
  * calls one. Those that change what is sampled stop the model thread between two rounds and do its
@@ -8,16 +9,15 @@
 #pragma once
 
 #include "profile/live.h"
+#include "profile/replay.h"
 #include "profile/tally.h"
 #include "source/counters.h"
 
 struct monitor_config {
 	struct profile_config profile;
-	const struct machine *machine;
-	struct target *target;
-	const int_vec *cpus; /* none: all that are online */
+	const struct replay_setting *replay; /* or NULL, and then: */
+	struct live_config live;
 	sampling_vec *events;
-	size_t pages;
 	uint64_t delay;	   /* between refreshes */
 	uint64_t duration; /* 0 for no end */
 	bool interactive;  /* figures at once matter more than complete names */

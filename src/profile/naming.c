@@ -5,6 +5,7 @@
 #include "code/jit_map.h"
 #include "code/kernel.h"
 #include "profile/load.h"
+#include "profile/memory.h"
 
 #define LOADER_THREADS 4
 #define DOWNLOADER_THREADS 2
@@ -38,6 +39,7 @@ void naming_deinit(struct naming *naming)
 	hash_deinit(&naming->kernel_parts);
 	hash_deinit(&naming->unloaded);
 	object_drop(naming->kernel);
+	recorded_kernel_destroy(naming->recorded_kernel);
 }
 
 /* The queue's reference is also what keeps an object for its job. */
@@ -61,7 +63,8 @@ void naming_note_sampled(struct naming *naming, const struct location *location,
 
 	/* The user may have followed the advice to install a debug package. */
 	if (location->function && !location->function->name && now >= object->naming.next_search &&
-	    object->kind == OBJECT_FILE) {
+	    object->kind == OBJECT_FILE && !(location->offset & LOCATION_DATA) &&
+	    !naming->recorded_kernel) {
 		object->naming.retry |= object->naming.next_search > 0;
 		object->naming.next_search = now + SEARCH_PERIOD;
 	}
@@ -149,6 +152,10 @@ static struct function *find_in_kernel(struct naming *naming, uint64_t address,
 
 	struct object *object = naming_kernel_owner(naming, name);
 
+	if (!*name) {
+		object->advice = "is a module that is not loaded here as it was recorded";
+		return only_address(object, address, address);
+	}
 	function = function_get(object, name, symbol->start, symbol->size, symbol->start);
 	if (function->references == 1)
 		function->idle = kernel_is_idle_function(contents, symbol->start, name);
@@ -176,13 +183,6 @@ static struct function *find_in_kernel_code(struct naming *naming, const struct 
 			    object->code.end - object->code.start, object->code.start);
 }
 
-static bool is_in_core(const struct naming *naming, const struct location *location)
-{
-	const struct contents *kernel = naming->kernel->contents;
-
-	return kernel->problem || range_has(kernel->kernel.core, location->offset);
-}
-
 /* Where code comes and goes, a name holds only for the samples so far. */
 static void name_location(struct naming *naming, struct location *location,
 			  const struct contents *before)
@@ -191,7 +191,9 @@ static void name_location(struct naming *naming, struct location *location,
 
 	switch (object->kind) {
 	case OBJECT_FILE:
-		location_name(location, find_in_file(object_named_by(object), location->offset));
+		location_name(location, (location->offset & LOCATION_DATA ? memory_find_variable
+									  : find_in_file)(
+						object_named_by(object), location->offset));
 		break;
 	case OBJECT_JIT:
 		location_name(location, find_in_jit(object, location->offset));
@@ -200,7 +202,7 @@ static void name_location(struct naming *naming, struct location *location,
 		break;
 	case OBJECT_KERNEL:
 		location_name(location, find_in_kernel(naming, location->offset, before));
-		if (!is_in_core(naming, location))
+		if (!kernel_is_settled(naming->kernel->contents, location->offset))
 			location_retire(location);
 		break;
 	case OBJECT_KERNEL_CODE:
@@ -221,7 +223,9 @@ static void name_waiting(struct naming *naming, struct object *object, size_t co
 	for (size_t i = 0; i < object->naming.waiting.count; i++) {
 		struct location *location = object->naming.waiting.items[i];
 
-		if (i >= count && (object != naming->kernel || !is_in_core(naming, location))) {
+		if (i >= count &&
+		    (object != naming->kernel ||
+		     !kernel_is_settled(naming->kernel->contents, location->offset))) {
 			object->naming.waiting.items[kept++] = location;
 			continue;
 		}
@@ -257,6 +261,8 @@ static void submit(struct naming *naming, struct load *load)
 {
 	load->naming = naming;
 	load->job.finish = finish;
+	if (load->kind == LOAD_KERNEL && naming->recorded_kernel)
+		load->recorded = recorded_kernel_copy(naming->recorded_kernel);
 	load->object->naming.busy = true;
 	enqueue(naming, load->object);
 	if (load->download)
@@ -541,13 +547,9 @@ static void advance_file(struct naming *naming, struct object *object)
 	}
 }
 
-static void advance_kernel(struct naming *naming, struct object *kernel)
+void naming_load_kernel(struct naming *naming)
 {
-	if (kernel->contents)
-		name_waiting(naming, kernel, 0, NULL);
-	if (kernel->naming.busy || !kernel->naming.waiting.count)
-		return;
-
+	struct object *kernel = naming->kernel;
 	struct load *load = load_create(LOAD_KERNEL, kernel);
 
 	if (!load->place.debug_path && naming->config.vmlinux)
@@ -555,6 +557,14 @@ static void advance_kernel(struct naming *naming, struct object *kernel)
 	load->has_modules = kernel->contents;
 	load->modules = kernel->contents ? kernel->contents->kernel.modules : 0;
 	submit(naming, load);
+}
+
+static void advance_kernel(struct naming *naming, struct object *kernel)
+{
+	if (kernel->contents)
+		name_waiting(naming, kernel, 0, NULL);
+	if (!kernel->naming.busy && kernel->naming.waiting.count)
+		naming_load_kernel(naming);
 }
 
 /* Returns whether to come back: unnamed code may yet get a map, even as its process exits. */

@@ -8,6 +8,7 @@
 
 #include "base/workers.h"
 #include "code/download.h"
+#include "code/recorded_kernel.h"
 #include "task/objects.h"
 
 struct naming_config {
@@ -22,7 +23,8 @@ struct naming {
 	struct objects *objects;
 	struct workers *loaders, *downloaders;
 	struct object *kernel;
-	struct hash kernel_parts; /* modules and the like, by name */
+	struct recorded_kernel *recorded_kernel; /* NULL on a live machine */
+	struct hash kernel_parts;		 /* modules and the like, by name */
 	struct hash unloaded; /* addresses of BPF programs that are gone but still in `kernel` */
 
 	VEC(struct object *) queue; /* those with something to do */
@@ -43,6 +45,8 @@ void naming_deinit(struct naming *naming);
 void naming_note_prepared(struct naming *naming, struct object *object);
 /* To be told of each location that is in a new slice. */
 void naming_note_sampled(struct naming *naming, const struct location *location, uint64_t now);
+/* Starts on the kernel's symbols, before a location waits for them. */
+void naming_load_kernel(struct naming *naming);
 void naming_note_unloaded(struct naming *naming, uint64_t address);
 /* For objects_sweep(): saves the code of the object's sampled functions. */
 void naming_note_leaving(struct object *object, void *naming);

@@ -1,12 +1,14 @@
 #include "profile/profile.h"
 
+#include "code/kernel.h"
+
 /* How much later than its timestamp a sample may still be found in a ring. */
 #define SAMPLE_GRACE SECOND
 #define EMPTYING_PERIOD (10 * SECOND)
 
 struct cut {
 	struct profile *profile;
-	struct slice *by_event[EVENT_LIMIT];
+	struct slice *const *by_slot;
 	bool any;
 	VEC(uint64_t) keys;
 };
@@ -70,9 +72,9 @@ static uint64_t key_under(uint64_t caller, const struct walked_frame *frame,
 {
 	const struct object *object = frame->object;
 	bool is_fleeting =
-		object->kind == OBJECT_JIT ||
-		(object == profile->naming.kernel &&
-		 !(object->contents && range_has(object->contents->kernel.core, frame->offset)));
+		!profile->tasks.recorded && (object->kind == OBJECT_JIT ||
+					     (object == profile->naming.kernel &&
+					      !kernel_is_settled(object->contents, frame->offset)));
 
 	return hash_mix(caller + object->serial * 0x9e3779b97f4a7c15 + (is_fleeting ? now : 0),
 			frame->offset);
@@ -83,7 +85,7 @@ static struct stack *intern(struct cut *cut, struct walked *walked, uint64_t now
 {
 	struct stacks *stacks = &cut->profile->stacks;
 
-	if (!walked || walked->interned)
+	if (!walked || !walked->has_stack || walked->interned)
 		return walked ? stack_hold(walked->interned) : NULL;
 
 	struct stack *root = stacks_root(stacks, walked->cut), *stack = NULL;
@@ -111,39 +113,62 @@ static struct stack *intern(struct cut *cut, struct walked *walked, uint64_t now
 static void add_entry(const struct table_entry *counted, void *context)
 {
 	struct cut *cut = context;
-	struct slice *slice = cut->by_event[counted->key.event];
+	struct slice *slice = cut->by_slot[counted->key.slot];
+	struct walked *walked = counted->key.walked;
 	struct entry entry = {
 		.location = location_get(counted->key.object, counted->key.offset),
-		.stack = intern(cut, counted->key.stack, slice->end),
+		.stack = intern(cut, walked, slice->end),
 		.task = task_hold(counted->key.task),
 		.period = counted->period,
-		.samples = counted->samples & ((UINT64_C(1) << 48) - 1),
-		.cpu = (uint16_t)counted->key.cpu,
+		.samples = counted->samples & ((UINT64_C(1) << 42) - 1),
+		.cpu = counted->key.cpu & CPU_FOLDED,
 	};
 
+	if (walked && walked->data.object) {
+		entry.data = location_get(walked->data.object, walked->data.offset);
+		entry.source = walked->source;
+		naming_note_sampled(&cut->profile->naming, entry.data, slice->end);
+	}
 	vec_push(&slice->entries, entry);
-	entry.task->process->sampled_at = slice->end;
+	entry.task->process->sampled_at = MAX(entry.task->process->sampled_at, slice->end);
 	naming_note_sampled(&cut->profile->naming, entry.location, slice->end);
 	cut->any |= entry.task->watched;
 }
 
-bool profile_cut(struct profile *profile, const slice_vec *slices)
+bool profile_drain(struct profile *profile, struct slice *const *by_slot)
 {
-	struct cut cut = { .profile = profile };
-	uint64_t end = slices->items[0]->end;
+	struct cut cut = { .profile = profile, .by_slot = by_slot };
 
-	vec_foreach(slice, slices)
-		cut.by_event[(*slice)->event] = *slice;
 	table_drain(&profile->table, add_entry, &cut);
 	vec_deinit(&cut.keys);
-	vec_foreach(slice, slices) {
-		slice_seal(*slice);
-		vec_push(&profile->unpublished, *slice);
+	return cut.any;
+}
+
+void profile_finish(struct profile *profile, struct slice *const *slices, size_t count)
+{
+	uint64_t end = slices[count - 1]->end;
+
+	for (size_t i = 0; i < count; i++) {
+		slice_seal(slices[i]);
+		vec_push(&profile->unpublished, slices[i]);
 	}
 	profile->look_again = true;
 	tasks_retire(&profile->tasks, end > SAMPLE_GRACE ? end - SAMPLE_GRACE : 0);
-	objects_sweep(&profile->tasks.objects, end, naming_note_leaving, &profile->naming);
-	return cut.any;
+	if (!profile->tasks.recorded)
+		objects_sweep(&profile->tasks.objects, end, naming_note_leaving, &profile->naming);
+}
+
+bool profile_cut(struct profile *profile, const slice_vec *slices)
+{
+	struct slice *by_event[EVENT_LIMIT];
+
+	vec_foreach(slice, slices)
+		by_event[(*slice)->event] = *slice;
+
+	bool any = profile_drain(profile, by_event);
+
+	profile_finish(profile, slices->items, slices->count);
+	return any;
 }
 
 void profile_uncut(struct profile *profile, size_t count)

@@ -27,6 +27,8 @@ struct profile_event {
 	bool rate_lowered;
 	bool active;
 	struct stack_setting stacks;
+	struct memory_setting memory;
+	bool is_empty; /* a recording has no sample of it */
 };
 
 struct profile_config {
@@ -48,6 +50,8 @@ struct profile {
 	struct naming naming;
 	VEC(struct profile_event) events;
 	uint64_t events_version; /* changes when they do */
+	bool untimed;		 /* its times are only an order */
+	bool unscaled; /* its events may have shared counters, for times that are not known */
 };
 
 /* `bell` rings when profile_publish() has something new to take in. */
@@ -62,10 +66,11 @@ void profile_unlock(struct profile *profile);
 unsigned profile_event_index(const struct profile *profile, const struct event *event);
 void profile_set_event(struct profile *profile, unsigned index, const struct profile_event *event);
 
-/*
- * Empties the table into the slices, one for each event that may be in it, and keeps them for
- * profile_publish(). Then forgets what no later sample can need. Returns whether any has samples.
- */
+/* Empties the table into the slices that its keys name. Returns whether any has samples. */
+bool profile_drain(struct profile *profile, struct slice *const *by_slot);
+/* Keeps full slices, oldest first, for profile_publish(). Forgets what no later sample can need. */
+void profile_finish(struct profile *profile, struct slice *const *slices, size_t count);
+/* Does both, with a slice for each event that may be in the table. */
 bool profile_cut(struct profile *profile, const slice_vec *slices);
 /* Takes back the slices of the latest cut. */
 void profile_uncut(struct profile *profile, size_t count);

@@ -27,6 +27,7 @@ void slice_seal(struct slice *slice)
 		const struct task *task = entry->task;
 
 		slice->bytes += sizeof(*entry) + LOCATION_BYTES / entry->location->references;
+		slice->bytes += entry->data ? LOCATION_BYTES / entry->data->references : 0;
 		for (struct stack *stack = entry->stack;
 		     stack && stack->location && stack->stamp != stamp; stack = stack->caller) {
 			stack->stamp = stamp & INT32_MAX;
@@ -42,6 +43,8 @@ void slice_seal(struct slice *slice)
 static void drop_entry(const struct entry *entry, struct tasks *tasks)
 {
 	location_drop(entry->location);
+	if (entry->data)
+		location_drop(entry->data);
 	stack_drop(entry->stack);
 	tasks_drop(tasks, entry->task);
 }
@@ -64,6 +67,14 @@ void totals_add(struct totals *sum, const struct totals *part)
 	count_add(&sum->turns, part->turns);
 }
 
+static struct location *hold_coarsely(struct location *location, unsigned lacks)
+{
+	if (lacks & DETAIL_INSTRUCTION && location->function)
+		return location_whole(location->function);
+	location->references++;
+	return location;
+}
+
 /* The entry without those details, holding references of its own. */
 static struct entry coarsen(struct entry entry, unsigned lacks, struct tasks *tasks)
 {
@@ -79,10 +90,8 @@ static struct entry coarsen(struct entry entry, unsigned lacks, struct tasks *ta
 	else
 		entry.task = lacks & DETAIL_THREAD ? tasks_stand_in(tasks, entry.task, false)
 						   : task_hold(entry.task);
-	if (lacks & DETAIL_INSTRUCTION && entry.location->function)
-		entry.location = location_whole(entry.location->function);
-	else
-		entry.location->references++;
+	entry.location = hold_coarsely(entry.location, lacks);
+	entry.data = entry.data ? hold_coarsely(entry.data, lacks) : NULL;
 	return entry;
 }
 
@@ -92,6 +101,8 @@ static uint64_t key_of(const struct entry *entry, unsigned lacks)
 	const struct location *location = entry->location;
 	uint64_t key = hash_mix(hash_mix(0, (uintptr_t)entry->task), entry->cpu);
 
+	if (entry->data)
+		key = hash_mix(key + entry->source, (uintptr_t)entry->data);
 	/* Without instructions, one stack stands for all that are through the same functions. */
 	if (entry->stack)
 		key = hash_mix(key, lacks & DETAIL_INSTRUCTION ? stack_shape(entry->stack)

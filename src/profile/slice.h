@@ -19,14 +19,16 @@ enum detail {
 	DETAIL_ALL = (1 << 5) - 1,
 };
 
-#define CPU_FOLDED 0xffff
+#define CPU_FOLDED 0x3fff /* also where it is not known */
 
 struct entry {
 	struct location *location;
 	struct stack *stack; /* of its callers, or NULL */
 	struct task *task;
+	struct location *data; /* that it touched, or NULL */
 	uint64_t period;
-	uint64_t samples : 48, cpu : 16;
+	uint64_t samples : 42, cpu : 14;
+	uint64_t source : 8; /* of that data, as memory.h has it */
 };
 
 /* What is known of a span apart from its entries. Spans are summed member by member. */

@@ -179,7 +179,8 @@ static void add_part_run(struct stats *stats, struct stat_part *part, const stru
 	part->mean.duration = (uint64_t)(stats->elapsed.mean * (double)SECOND);
 	for (size_t i = 0; i < events; i++) {
 		/* A kind of core that is not among these CPUs has counted nothing. */
-		bool known = part->covers[i] || event_needs_counter(&stats->plan.events.items[i]);
+		const struct pmu *pmu = stats->plan.events.items[i].parts[0].pmu;
+		bool known = part->covers[i] || (pmu && pmu->is_core);
 
 		average_add(&part->averages[i], known ? part->run.values[i] : NAN);
 		count_add(&part->mean.counts[i], TAKE_OR(part->run.counts[i], (struct count){ 0 }));

@@ -83,9 +83,9 @@ static struct table_level *next_level(struct table_level *level)
 void table_add(struct table *table, const struct table_entry *entry)
 {
 	const struct table_key *key = &entry->key;
-	uint64_t place = key->offset + ((uintptr_t)key->stack << 16) +
+	uint64_t place = key->offset + ((uintptr_t)key->walked << 16) +
 			 (uintptr_t)key->object * 0x9e3779b97f4a7c15;
-	uint64_t context = (uintptr_t)key->task + ((uint64_t)key->cpu << 48) + key->event;
+	uint64_t context = (uintptr_t)key->task + ((uint64_t)key->cpu << 48) + key->slot;
 	uint64_t tag = hash_mix(place, context * 0xd6e8feb86659fd93) | 2;
 	struct slot *slot;
 

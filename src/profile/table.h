@@ -14,8 +14,9 @@ struct table_key {
 	struct object *object;
 	uint64_t offset;
 	struct task *task;
-	struct walked *stack; /* or NULL */
-	uint32_t cpu, event;
+	struct walked *walked; /* its stack and its data, or NULL */
+	uint32_t cpu;
+	uint32_t slot; /* which slice it is for; on a live machine, its event */
 };
 
 struct table_entry {

@@ -23,8 +23,12 @@ static bool has_values(const struct entry *entry, const struct identity *identit
 	return true;
 }
 
-static bool is_in_zoom(const struct query *query, const struct entry *entry)
+static bool is_in_zoom(const struct tally *tally, const struct entry *entry)
 {
+	const struct query *query = &tally->query;
+
+	if (tally->memory.accesses_only && source_level(entry->source) == LEVEL_NO_ACCESS)
+		return false;
 	if (entry->location->object->in_kernel ? query->hide_kernel : query->hide_user)
 		return false;
 	if (!has_values(entry, &query->zoom))
@@ -46,6 +50,11 @@ static bool allows_comm(const string_vec *names, const char *comm)
 		if (strncmp(*name, comm, COMM_SIZE - 1) == 0)
 			return true;
 	return !names->count;
+}
+
+static bool allows_id(const int_vec *ids, int id)
+{
+	return !ids->count || int_vec_has(ids, id);
 }
 
 static bool allows_object(const string_vec *names, const struct object *object)
@@ -96,9 +105,12 @@ bool tally_allows(struct tally *tally, const struct entry *entry)
 	for (const struct row_filter *filter = tally->query.filters; filter; filter = filter->next)
 		if (!passes(tally, filter, entry))
 			return false;
-	return !names || (allows_comm(&names->comms, entry->task->name) &&
-			  allows_object(&names->objects, entry_object(entry)) &&
-			  allows_function(tally, &names->symbols, entry->location->function));
+	return !names ||
+	       (allows_comm(&names->comms, entry->task->name) &&
+		allows_id(&names->pids, entry->task->process->pid) &&
+		allows_id(&names->tids, entry->task->tid) && allows_id(&names->cpus, entry->cpu) &&
+		allows_object(&names->objects, entry_object(entry)) &&
+		allows_function(tally, &names->symbols, entry->location->function));
 }
 
 void tally_settle_row(struct tally *tally, struct row *row)
@@ -156,7 +168,8 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 		tally->saw_loading = tally->needs_stacks && tally->may_be_loading
 					     ? entry_is_loading(entry)
 					     : !entry->location->function;
-	if (is_idle(entry)) {
+	tally->saw_loading |= entry->data && !entry->data->function;
+	if (is_idle(entry) && !tally->keeps_idle) {
 		tally->idle += samples;
 		tally->idle_period += period;
 		return;
@@ -164,8 +177,9 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 	if (entry->task->is_context)
 		return;
 
-	bool in_zoom = is_in_zoom(&tally->query, entry);
+	bool in_zoom = is_in_zoom(tally, entry);
 
+	tally->idle_period += in_zoom && is_idle(entry) ? period : 0;
 	tally->period += in_zoom ? period : 0;
 	tally->kernel_period += in_zoom && entry->location->object->in_kernel ? period : 0;
 	if (in_zoom && entry->stack)
@@ -228,6 +242,20 @@ void tally_deinit(struct tally *tally, struct profile *profile)
 	*tally = (struct tally){ 0 };
 }
 
+static void describe_event(struct tally *tally, const struct profile *profile)
+{
+	tally->keeps_idle = profile->tasks.recorded;
+	tally->untimed = profile->untimed;
+	if (tally->query.event >= profile->events.count)
+		return;
+
+	const struct profile_event *event = &profile->events.items[tally->query.event];
+
+	tally->memory = event->memory;
+	tally->is_clock =
+		event_is_clock(&event->event) && !tally->untimed && !event->memory.by_latency;
+}
+
 void tally_update(struct tally *tally, struct profile *profile, const slice_vec *slices,
 		  const struct query *wanted)
 {
@@ -256,8 +284,7 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 	tally->query = query;
 	tally->needs_stacks = needs_stacks;
 	tally->may_be_loading = profile->naming.waiting;
-	tally->is_clock = query.event < profile->events.count &&
-			  event_is_clock(&profile->events.items[query.event].event);
+	describe_event(tally, profile);
 	tally->filters_version = filters_version;
 	tally->renames = profile->naming.renames;
 	count_difference(tally, &window, &tally->slices, 1);
@@ -305,8 +332,8 @@ void tally_visit(const struct tally *tally, void (*visit)(const struct entry *en
 {
 	vec_foreach(slice, &tally->slices)
 		vec_foreach(entry, &(*slice)->entries)
-			if (!is_idle(entry) && !entry->task->is_context &&
-			    is_in_zoom(&tally->query, entry))
+			if ((tally->keeps_idle || !is_idle(entry)) && !entry->task->is_context &&
+			    is_in_zoom(tally, entry))
 				visit(entry, context);
 }
 

@@ -13,6 +13,7 @@
 /* Names from the command line. An empty list allows all. */
 struct name_filter {
 	string_vec comms, objects, symbols;
+	int_vec pids, tids, cpus;
 };
 
 /* Judges samples by the row that they would be in if they were grouped by `fields`. */
@@ -69,7 +70,10 @@ struct tally {
 	struct query query;
 	VEC(struct row) rows; /* in no order */
 	struct totals totals;
-	bool is_clock;	       /* periods are nanoseconds */
+	bool is_clock;	 /* periods are nanoseconds */
+	bool keeps_idle; /* in the rows, as a recording has it */
+	bool untimed;
+	struct memory_setting memory;
 	unsigned lacks;	       /* enum detail */
 	uint64_t samples;      /* in the rows */
 	uint64_t hidden, idle; /* samples that are not */

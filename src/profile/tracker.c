@@ -11,7 +11,7 @@
 
 static bool is_still_there(const struct tracker *tracker, const struct process *process)
 {
-	return process->pid > 0 && !process->facts.exited &&
+	return !tracker->shelf && process->pid > 0 && !process->facts.exited &&
 	       tasks_find_process(&tracker->profile->tasks, process->pid, NEVER) == process;
 }
 
@@ -78,7 +78,7 @@ static struct task *add_old_task(const struct tracker *tracker, struct process *
 {
 	struct tasks *tasks = &tracker->profile->tasks;
 	struct proc_stat stat;
-	bool found = tid > 0 && proc_read_stat(tid, &stat);
+	bool is_live = tid > 0 && !tracker->shelf, found = is_live && proc_read_stat(tid, &stat);
 	char name[COMM_SIZE];
 
 	if (tid <= 0)
@@ -97,11 +97,11 @@ static struct task *add_old_task(const struct tracker *tracker, struct process *
 	struct task *task = tasks_add_old_task(tasks, process, tid, name, time);
 
 	/* Its exit record may have come before we knew of it. */
-	if (tid > 0 && (!found || stat.ending))
+	if (is_live && (!found || stat.ending))
 		tasks_exit(tasks, process->pid, tid, clock_now());
-	if (tid > 0 && tid != process->pid && !found && !proc_is_running(process->pid))
+	if (is_live && tid != process->pid && !found && !proc_is_running(process->pid))
 		tasks_exit(tasks, process->pid, process->pid, clock_now());
-	if (process->pid == 0)
+	if (process->pid == 0 && !tracker->shelf)
 		task->image->nowhere = objects_nowhere(
 			&tasks->objects, "[outside]",
 			"is code of processes outside this pid namespace; run symtop on the host");
@@ -120,8 +120,9 @@ static struct mapping identify(const struct tracker *tracker, const struct proce
 			       pid_t tid, const struct map_report *report, uint64_t time)
 {
 	struct mapper mapper = process_as_mapper(process, tid);
-	struct object *object =
-		objects_identify(&tracker->profile->tasks.objects, &mapper, report, time);
+	struct object *object = tracker->shelf ? shelf_identify(tracker->shelf, report)
+					       : objects_identify(&tracker->profile->tasks.objects,
+								  &mapper, report, time);
 
 	return (struct mapping){
 		.start = report->start,
@@ -133,22 +134,35 @@ static struct mapping identify(const struct tracker *tracker, const struct proce
 	};
 }
 
-/* What /proc says has been mapped since `from`. With a failure, it is good only to confirm by. */
+/* Among all mappings, an anonymous one has an object too. */
+static struct mapping as_data(const struct tracker *tracker, struct mapping mapping,
+			      const char *path)
+{
+	if (!mapping.object) {
+		mapping.object = regions_find(&tracker->locator->regions, path);
+		mapping.offset = mapping.start;
+	}
+	return mapping;
+}
+
+/* What /proc says has been mapped since the latest gap. With a failure, it is good only to confirm
+ * by. */
 static struct space *read_space(const struct tracker *tracker, const struct process *process,
-				pid_t tid, uint64_t from, int *failure)
+				pid_t tid, bool all, int *failure)
 {
 	struct space *space = space_create();
 	map_reports reports = { 0 };
 
-	*failure = proc_read_maps(tid, &reports);
+	*failure = proc_read_maps(tid, all, &reports);
 	if (*failure && tid != process->pid)
-		*failure = proc_read_maps(tid = process->pid, &reports);
+		*failure = proc_read_maps(tid = process->pid, all, &reports);
 	for (size_t i = reports.count; i-- > 0;) {
 		struct mapping mapping =
 			identify(tracker, process, tid, &reports.items[i], clock_now());
 
-		mapping.from = from;
-		space_fill(&space, mapping);
+		mapping.from = tracker->profile->tasks.gap_end;
+		space_fill(&space,
+			   all ? as_data(tracker, mapping, reports.items[i].path) : mapping);
 	}
 	map_reports_deinit(&reports);
 
@@ -189,10 +203,9 @@ static void read_maps(const struct tracker *tracker, const struct task *task)
 	const struct process *process = task->process;
 	struct image *image = task->image;
 	int failure = ESRCH;
-	struct space *reading =
-		image == process->image && is_still_there(tracker, process)
-			? read_space(tracker, process, task->tid, tasks->gap_end, &failure)
-			: space_create();
+	struct space *reading = image == process->image && is_still_there(tracker, process)
+					? read_space(tracker, process, task->tid, false, &failure)
+					: space_create();
 
 	if (image->doubt != NEVER)
 		resolve_doubt(image, reading, tasks->gap_end);
@@ -208,7 +221,26 @@ static void read_maps(const struct tracker *tracker, const struct task *task)
 	image->complete = failure != ESTALE;
 	image->reading_pause =
 		CLAMP(image->reading_pause * 2, SHORTEST_READING_PAUSE, LONGEST_READING_PAUSE);
-	image->next_reading = clock_now() + (failure == ESTALE ? 0 : image->reading_pause);
+	image->next_reading =
+		tracker->shelf ? NEVER
+			       : clock_now() + (failure == ESTALE ? 0 : image->reading_pause);
+}
+
+static void read_data_maps(const struct tracker *tracker, const struct task *task)
+{
+	struct image *image = task->image;
+	int failure = ESRCH;
+	struct space *reading =
+		image == task->process->image && is_still_there(tracker, task->process)
+			? read_space(tracker, task->process, task->tid, true, &failure)
+			: space_create();
+
+	vec_foreach(mapping, &reading->current)
+		if (!failure)
+			space_fill(&image->data, *mapping);
+	space_drop(reading);
+	/* From here on, records tell of every new mapping. */
+	image->next_data_reading = failure == ESTALE ? clock_now() : NEVER;
 }
 
 /* An exec may have been among the records that were lost. */
@@ -247,8 +279,14 @@ static void apply_fork(const struct tracker *tracker, const struct change *chang
 		else if (!parent->image->complete)
 			read_maps(tracker, parent);
 	}
-	target_note_fork(tracker->target, tasks, parent,
-			 tasks_fork(tasks, parent, change->pid, change->tid, change->time));
+
+	struct task *child = tasks_fork(tasks, parent, change->pid, change->tid, change->time);
+
+	if (change->starts_empty && change->pid == change->tid) {
+		space_drop(TAKE_OR(child->image->space, space_create()));
+		space_drop(TAKE_OR(child->image->data, space_create()));
+	}
+	target_note_fork(tracker->target, tasks, parent, child);
 }
 
 static void apply_exec(const struct tracker *tracker, const struct change *change)
@@ -263,17 +301,43 @@ static void apply_exec(const struct tracker *tracker, const struct change *chang
 		read_facts(tracker, task->process, task->tid, change->time);
 }
 
+struct map_report change_as_report(const struct change *change, char **build_id)
+{
+	struct map_report report = { change->start, change->size, change->offset,
+				     .path = change->name };
+
+	if (change->build_id_size > 1) {
+		report.build_id = *build_id = text_hex(change->build_id, change->build_id_size);
+	} else if (!change->build_id_size) {
+		report.device = change->device;
+		report.inode = change->inode;
+		report.generation = change->generation;
+	}
+	return report;
+}
+
 static void apply_map(const struct tracker *tracker, const struct change *change)
 {
 	struct tasks *tasks = &tracker->profile->tasks;
+	bool wants_data = tracker->locator->wants_data;
+
+	if ((change->is_data && !wants_data) || change->start + change->size <= change->start)
+		return;
+
 	struct process *process = tasks_get_process(tasks, change->pid, change->time);
-	struct map_report report = { change->start,  change->size,  change->offset,
-				     change->device, change->inode, change->generation,
-				     change->name,   false };
+	AUTO_FREE char *build_id = NULL;
+	struct map_report report = change_as_report(change, &build_id);
 	struct mapping mapping = identify(tracker, process, change->tid, &report, change->time);
 	struct space **space = &process->image->space;
-	const struct mapping *old = space_find_current(*space, mapping.start);
+	const struct mapping *old =
+		tracker->shelf ? NULL : space_find_current(*space, mapping.start);
 
+	if (wants_data) {
+		space_map(&process->image->data, as_data(tracker, mapping, change->name));
+		space_prune(process->image->data, tasks->horizon);
+	}
+	if (change->is_data)
+		return;
 	/* Either text is being moved to huge pages, or a library was unmapped without a record. */
 	if (!mapping.object && old && old->object && old->object->kind == OBJECT_FILE &&
 	    old->end >= mapping.end) {
@@ -281,8 +345,7 @@ static void apply_map(const struct tracker *tracker, const struct change *change
 		mapping.offset = old->offset + (mapping.start - old->start);
 		mapping.unproven = true;
 	}
-	if (mapping.end > mapping.start)
-		space_map(space, mapping);
+	space_map(space, mapping);
 	space_prune(*space, tasks->horizon);
 }
 
@@ -331,6 +394,8 @@ void tracker_apply(const struct tracker *tracker, const struct change *change)
 	case CHANGE_MAP:
 		apply_map(tracker, change);
 		break;
+	case CHANGE_KERNEL_MAP:
+		break;
 	case CHANGE_KERNEL_CODE:
 	case CHANGE_KERNEL_CODE_GONE:
 		apply_kernel_code(tracker, change);
@@ -348,7 +413,9 @@ static struct task *check_task(const struct tracker *tracker, struct task *task,
 			       const struct sample *sample)
 {
 	struct tasks *tasks = &tracker->profile->tasks;
-	struct cgroup *cgroup = cgroups_find(&tasks->cgroups, sample->cgroup, sample->tid);
+	struct cgroup *cgroup =
+		tracker->shelf ? hash_get(&tasks->cgroups.by_id, sample->cgroup)
+			       : cgroups_find(&tasks->cgroups, sample->cgroup, sample->tid);
 
 	if (cgroup && cgroup != task->cgroup) {
 		if (task->settled)
@@ -366,14 +433,14 @@ static struct task *check_task(const struct tracker *tracker, struct task *task,
 	return task;
 }
 
-static void prove_copy(struct mapping *mapping, const struct sample *sample)
+static void prove_copy(struct mapping *mapping, pid_t tid, uint64_t address)
 {
 	struct origin *origin = object_copy_origin(mapping->object);
-	uint64_t into = sample->ip - mapping->start, offset = mapping->offset + into;
+	uint64_t into = address - mapping->start, offset = mapping->offset + into;
 
 	if (origin)
-		origin->pid = sample->tid;
-	if (origin && reach_prove_copy(origin, sample->ip, &offset)) {
+		origin->pid = tid;
+	if (origin && reach_prove_copy(origin, address, &offset)) {
 		mapping->offset = offset - into;
 		mapping->unproven = false;
 	} else {
@@ -401,46 +468,96 @@ static struct object *get_jit(const struct tracker *tracker, const struct task *
 	return image->jit;
 }
 
-/* Returns the object, or NULL. */
-static struct object *learn_address(const struct tracker *tracker, const struct task *task,
-				    const struct sample *sample)
+static void prepare(const struct tracker *tracker, const struct task *task, struct object *object,
+		    const struct mapping *mapping)
 {
-	struct image *image = task->image;
-
-	if (!space_find(image->space, sample->ip, sample->time) &&
-	    sample->time >= image->next_reading)
-		read_maps(tracker, task);
-
-	struct mapping *mapping = space_find(image->space, sample->ip, sample->time);
-
-	if (!mapping)
-		return NULL;
-	if (mapping->unproven)
-		prove_copy(mapping, sample);
-
-	struct range range = { mapping->start, mapping->end };
-	struct object *object = mapping->object ? mapping->object : get_jit(tracker, task);
 	struct mapper mapper = process_as_mapper(task->process, task->tid);
 
 	if (object->prepared)
-		return object;
-	objects_prepare(&tracker->profile->tasks.objects, object, &mapper, range);
-	naming_note_prepared(&tracker->profile->naming, object);
-	return object;
+		return;
+	if (tracker->shelf)
+		shelf_prepare(tracker->shelf, object, task->process->pid);
+	else
+		objects_prepare(&tracker->profile->tasks.objects, object, &mapper,
+				(struct range){ mapping->start, mapping->end });
+	if (!tracker->locator->copies)
+		naming_note_prepared(&tracker->profile->naming, object);
 }
 
-void tracker_learn_frame(const struct tracker *tracker, const struct task *task,
-			 const struct sample *sample, uint64_t address)
+void tracker_learn_mapping(const struct tracker *tracker, const struct task *task,
+			   struct mapping *mapping, uint64_t address)
 {
-	struct sample frame = *sample;
+	if (mapping->unproven)
+		prove_copy(mapping, task->tid, address);
+	if (mapping->object)
+		prepare(tracker, task, mapping->object, mapping);
+}
 
-	frame.ip = address;
+/* Returns the object, or NULL. */
+static struct object *learn_address(const struct tracker *tracker, const struct task *task,
+				    uint64_t address, uint64_t time)
+{
+	struct image *image = task->image;
 
-	struct object *object = learn_address(tracker, task, &frame);
+	if (!space_find(image->space, address, time) && time >= image->next_reading)
+		read_maps(tracker, task);
 
-	if (object && object->kind == OBJECT_FILE && sample->stack.registers &&
-	    !TAKE_OR(object->unwinding.tried, true))
-		object->unwinding.cfi = cfi_open(object->origin);
+	struct mapping *mapping = space_find(image->space, address, time);
+
+	if (!mapping)
+		return NULL;
+	tracker_learn_mapping(tracker, task, mapping, address);
+	if (mapping->object)
+		return mapping->object;
+
+	/* Getting it may move the mappings. */
+	struct mapping copy = *mapping;
+
+	prepare(tracker, task, get_jit(tracker, task), &copy);
+	return image->jit;
+}
+
+/* Each walk gets as far as the next address that is new to us. */
+static void learn_stack(const struct tracker *tracker, struct walker *walker,
+			const struct task *task, const struct sample *sample)
+{
+	for (uint64_t learned = 0; !walker_walk(walker, tracker->locator, task, sample, false) &&
+				   walker->wanted != learned;) {
+		struct object *object =
+			learn_address(tracker, task, learned = walker->wanted, sample->time);
+
+		if (object && object->kind == OBJECT_FILE && sample->stack.registers &&
+		    !TAKE_OR(object->unwinding.tried, true))
+			object->unwinding.cfi = cfi_open(object->origin);
+	}
+}
+
+static void learn_data(const struct tracker *tracker, const struct task *task,
+		       const struct sample *sample)
+{
+	struct data_search search = locate_data(tracker->locator, task, sample);
+
+	if (search.unmapped && sample->time >= task->image->next_data_reading) {
+		read_data_maps(tracker, task);
+		memory_search(&search);
+	}
+	if (search.unread) {
+		prepare(tracker, task, search.unread->object, search.unread);
+		memory_read_file(search.unread->object);
+	}
+}
+
+void tracker_learn_image(const struct tracker *tracker, const struct task *task)
+{
+	if (!task->image->complete)
+		read_maps(tracker, task);
+	if (tracker->locator->wants_data && task->image->next_data_reading != NEVER)
+		read_data_maps(tracker, task);
+}
+
+void tracker_learn_process(const struct tracker *tracker, pid_t pid)
+{
+	tracker_learn_image(tracker, get_task(tracker, pid, pid, clock_now()));
 }
 
 struct task *tracker_learn(const struct tracker *tracker, const struct sample *sample)
@@ -453,7 +570,21 @@ struct task *tracker_learn(const struct tracker *tracker, const struct sample *s
 	}
 	if (task_is_due(tracker->locator, task, sample))
 		task = check_task(tracker, task, sample);
-	if (task->watched && sample->mode == PERF_RECORD_MISC_USER)
-		learn_address(tracker, task, sample);
 	return task;
+}
+
+void tracker_count(const struct tracker *tracker, struct locate_cache *cache,
+		   const struct sample *sample)
+{
+	locate_flush(tracker->locator, cache);
+
+	const struct task *task = tracker_learn(tracker, sample);
+
+	if (task->watched && sample->mode == PERF_RECORD_MISC_USER)
+		learn_address(tracker, task, sample->ip, sample->time);
+	if (task->watched && sample->stack.chain)
+		learn_stack(tracker, &cache->walker, task, sample);
+	if (task->watched && sample->memory.present && tracker->locator->wants_data)
+		learn_data(tracker, task, sample);
+	locate_sample(tracker->locator, cache, sample, true);
 }

@@ -103,11 +103,15 @@ static void add_kernel_frames(struct walker *walker, const struct profile *profi
 	}
 }
 
-static struct walked *keep(struct walker *walker, bool cut)
+static struct walked *keep(struct walker *walker, bool has_stack, bool cut)
 {
 	size_t bytes = walker->frames.count * sizeof(struct walked_frame);
-	uint64_t key = cut;
+	uint64_t key = 2u * has_stack + cut;
 
+	if (walker->data.object)
+		key = hash_mix(hash_mix(key + 4 * (uint64_t)walker->source,
+					(uintptr_t)walker->data.object),
+			       walker->data.offset);
 	vec_foreach(frame, &walker->frames)
 		key = hash_mix(key + (uintptr_t)frame->object * 0x9e3779b97f4a7c15, frame->offset);
 
@@ -116,7 +120,9 @@ static struct walked *keep(struct walker *walker, bool cut)
 	if (walked)
 		return walked;
 	walked = xmalloc(sizeof(*walked) + bytes);
-	*walked = (struct walked){ NULL, (uint32_t)walker->frames.count, cut };
+	*walked = (struct walked){
+		NULL, (uint32_t)walker->frames.count, cut, has_stack, walker->source, walker->data
+	};
 	if (bytes)
 		memcpy(walked->frames, walker->frames.items, bytes);
 	hash_set(&walker->known, key, walked);
@@ -131,12 +137,13 @@ struct walked *walker_walk(struct walker *walker, const struct locator *locator,
 	struct unwind_input input;
 
 	walker->frames.count = walker->wanted = 0;
-	if (!in_kernel && sample->mode != PERF_RECORD_MISC_USER)
-		return keep(walker, true);
+	if (!stack->chain || (!in_kernel && sample->mode != PERF_RECORD_MISC_USER))
+		return keep(walker, stack->chain, true);
 	if (in_kernel)
 		add_kernel_frames(walker, locator->profile, sample);
 	input.chain_length = find_part(stack, (uint64_t)PERF_CONTEXT_USER, &input.chain);
-	input.architecture = stack->abi == PERF_SAMPLE_REGS_ABI_64 ? locator->architecture : NULL;
+	input.architecture =
+		stack->abi == PERF_SAMPLE_REGS_ABI_64 && stack->size ? locator->architecture : NULL;
 	input.registers.values[locator->architecture ? locator->architecture->fp : 0] = 0;
 	if (input.architecture && !registers_load(&input.registers, input.architecture,
 						  stack->register_mask, stack->registers))
@@ -146,7 +153,7 @@ struct walked *walker_walk(struct walker *walker, const struct locator *locator,
 						   stack->bytes, stack->size };
 	/* The kernel's own threads have no user part; one that is exiting has lost it. */
 	if (!input.architecture && !input.chain_length)
-		return keep(walker, !in_kernel || task->image->space->current.count);
+		return keep(walker, true, !in_kernel || task->image->space->current.count);
 
 	struct visit visit = {
 		{ visit_frame, amend_frame }, walker, task->image, NULL, sample->time,
@@ -154,5 +161,5 @@ struct walked *walker_walk(struct walker *walker, const struct locator *locator,
 	};
 	bool whole = unwind(&walker->unwinder, &input, &visit.visitor);
 
-	return walker->wanted ? NULL : keep(walker, !whole);
+	return walker->wanted ? NULL : keep(walker, true, !whole);
 }

@@ -16,7 +16,9 @@ struct walked_frame {
 struct walked {
 	struct stack *interned; /* the model thread's, during a cut */
 	uint32_t count;
-	bool cut;
+	bool cut, has_stack;
+	uint8_t source;
+	struct walked_frame data;     /* its object is NULL if there is none */
 	struct walked_frame frames[]; /* the innermost first, without the sample's own place */
 };
 
@@ -25,6 +27,8 @@ struct walker {
 	struct unwinder unwinder;
 	VEC(struct walked_frame) frames;
 	struct hash known;
+	struct walked_frame data; /* of the sample that is to be walked next */
+	uint8_t source;
 	uint64_t wanted; /* the address that the model thread must find out about */
 };
 

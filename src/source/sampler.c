@@ -144,6 +144,23 @@ static void ask_for_stacks(struct perf_event_attr *attr, const struct stack_sett
 	attr->sample_stack_user = stacks->copy_size;
 }
 
+static void ask_for_memory(struct perf_event_attr *attr, const struct memory_setting *memory)
+{
+	attr->sample_type |= PERF_SAMPLE_ADDR;
+	if (memory->sources)
+		attr->sample_type |= PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
+}
+
+/* perf wants a tracepoint's fields, and would show a chain and a copied stack one after the other.
+ */
+static void ask_as_perf(struct perf_event_attr *attr)
+{
+	attr->sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CPU;
+	if (attr->type == PERF_TYPE_TRACEPOINT)
+		attr->sample_type |= PERF_SAMPLE_RAW;
+	attr->exclude_callchain_user = attr->sample_stack_user > 0;
+}
+
 static struct perf_event_attr sampling_attributes(const struct machine *machine,
 						  const struct sampling *sampling)
 {
@@ -165,6 +182,10 @@ static struct perf_event_attr sampling_attributes(const struct machine *machine,
 		attr.exclude_kernel = attr.exclude_hv = true;
 	if (sampling->stacks.mode)
 		ask_for_stacks(&attr, &sampling->stacks);
+	if (sampling->memory.addresses)
+		ask_for_memory(&attr, &sampling->memory);
+	if (sampling->for_file)
+		ask_as_perf(&attr);
 	return attr;
 }
 
@@ -232,22 +253,21 @@ static size_t pages_for(uint64_t flow, const struct perf_event_attr *attr, size_
 static struct error *open_stream(struct sampler *sampler, const struct machine *machine,
 				 const struct sampler_setting *setting)
 {
-	const struct event *event = &sampler->event;
+	struct event *event = &sampler->sampling.event;
 	struct stream_config config = { .per_thread = !machine->cpu_wide,
 					.leader =
 						setting->leader ? &setting->leader->stream : NULL };
 	const struct perf_event_attr *attr = &config.parts[0].attr;
 
-	TRY(agree_attributes(machine, &(struct sampling){ *event, sampler->rate, sampler->stacks },
-			     setting->cpus, &config));
+	TRY(agree_attributes(machine, &sampler->sampling, setting->cpus, &config));
 	for (size_t i = 0; i < config.part_count; i++) {
 		config.parts[i].attr.pinned |= setting->pinned;
 		if (config.parts[i].attr.precise_ip < event->attr.precise_ip)
-			sampler->event.attr.precise_ip = config.parts[i].attr.precise_ip;
+			event->attr.precise_ip = config.parts[i].attr.precise_ip;
 	}
-	sampler->layout =
-		(struct record_layout){ attr->sample_type, attr->sample_period,
-					attr->sample_regs_user, sample_size(attr, LONGEST_CHAIN) };
+	sampler->layout = record_layout_of(attr);
+	sampler->layout.by_latency = sampler->sampling.memory.by_latency;
+	sampler->layout.largest = sample_size(attr, LONGEST_CHAIN);
 
 	uint64_t flow = bytes_per_second(event, attr);
 
@@ -270,7 +290,7 @@ static struct error *open_stream(struct sampler *sampler, const struct machine *
 static struct error *fit_copy_size(struct sampler *sampler, const struct machine *machine,
 				   const struct sampler_setting *setting)
 {
-	struct stack_setting *stacks = &sampler->stacks;
+	struct stack_setting *stacks = &sampler->sampling.stacks;
 	uint64_t ring = sampler->stream.rings.items[0].size;
 	uint64_t fitting = MAX(ring / FEWEST_STACKS_IN_RING, SMALLEST_STACK_COPY);
 
@@ -291,14 +311,13 @@ static struct error *fit_copy_size(struct sampler *sampler, const struct machine
 struct error *sampler_init(struct sampler *sampler, const struct machine *machine,
 			   const struct sampling *sampling, const struct sampler_setting *setting)
 {
-	const struct event *event = &sampling->event;
+	struct rate rate = limit_rate(&sampling->event, sampling->rate);
 	bool copies = sampling->stacks.mode == STACKS_DWARF;
 
-	*sampler = (struct sampler){ .event = *event,
-				     .rate = limit_rate(event, sampling->rate),
-				     .stacks = sampling->stacks };
-	sampler->rate_lowered = sampler->rate.frequency != sampling->rate.frequency ||
-				sampler->rate.period != sampling->rate.period;
+	*sampler = (struct sampler){ .sampling = *sampling,
+				     .rate_lowered = rate.frequency != sampling->rate.frequency ||
+						     rate.period != sampling->rate.period };
+	sampler->sampling.rate = rate;
 	TRY(open_stream(sampler, machine, setting));
 	return copies ? fit_copy_size(sampler, machine, setting) : NULL;
 }
@@ -323,4 +342,12 @@ struct sampling sampling_of(const struct event *event, struct rate otherwise)
 	return (struct sampling){ .event = *event,
 				  .rate = has_own ? (struct rate){ event->frequency, event->period }
 						  : otherwise };
+}
+
+bool samplings_want_data(const sampling_vec *samplings)
+{
+	vec_foreach(sampling, samplings)
+		if (sampling->memory.addresses)
+			return true;
+	return false;
 }

@@ -27,23 +27,31 @@ struct stack_setting {
 	uint64_t register_mask;
 };
 
+struct memory_setting {
+	bool addresses;	    /* of the data */
+	bool sources;	    /* and the levels that served it */
+	bool by_latency;    /* periods are latencies */
+	bool accesses_only; /* samples of other instructions are hidden */
+};
+
 struct sampling {
 	struct event event;
 	struct rate rate;
 	struct stack_setting stacks;
+	struct memory_setting memory;
+	bool for_file; /* its records are to be a recording's */
 };
 
 typedef VEC(struct sampling) sampling_vec;
 
+bool samplings_want_data(const sampling_vec *samplings);
 /* At the event's own rate, if it has one. */
 struct sampling sampling_of(const struct event *event, struct rate otherwise);
 
 struct sampler {
-	struct event event; /* with the precision and modes that the kernel accepted */
-	struct rate rate;
-	bool rate_lowered; /* it was above the kernel's limit */
-	bool steady;	   /* its rings are sure enough to hold a second of samples */
-	struct stack_setting stacks;
+	struct sampling sampling; /* as the kernel has accepted it */
+	bool rate_lowered;	  /* it was above the kernel's limit */
+	bool steady;		  /* its rings are sure enough to hold a second of samples */
 	struct record_layout layout;
 	struct stream stream;
 };

@@ -10,7 +10,8 @@
 #define RING_SIZE (256u << 10)
 #define LARGEST_RECORD (PATH_MAX + 256)
 
-struct error *sideband_init(struct sideband *sideband, const struct machine *machine)
+struct error *sideband_init(struct sideband *sideband, const struct machine *machine,
+			    bool with_data)
 {
 	struct perf_event_attr attr = machine_dummy_event();
 
@@ -22,6 +23,7 @@ struct error *sideband_init(struct sideband *sideband, const struct machine *mac
 	attr.comm_exec = true;
 	attr.mmap = true; /* mmap2 alone produces nothing */
 	attr.mmap2 = true;
+	attr.mmap_data = with_data;
 	attr.ksymbol = machine->kernel;
 	attr.cgroup = true;
 	*sideband = (struct sideband){ .fetched = clock_now() };
@@ -67,6 +69,7 @@ void sideband_note_gap(struct sideband *sideband, uint64_t from)
 
 static void fetch_ring(struct sideband *sideband, struct ring *ring)
 {
+	static const struct record_layout layout = { .trailer = RECORD_CHANGE_FIELDS };
 	const struct perf_event_header *record;
 	uint64_t start = ring->tail, safe_until = sideband->fetched;
 	struct change change;
@@ -75,7 +78,7 @@ static void fetch_ring(struct sideband *sideband, struct ring *ring)
 	if (ring->head == start)
 		return;
 	for (; (record = ring_peek(ring, &sideband->scratch)); ring_advance(ring, record)) {
-		if (!record_decode_change(record, &change))
+		if (!record_decode_change(&layout, record, &change))
 			continue;
 		/* Near the end, a long record may have been dropped and a short one let in. */
 		if (ring->tail - start + LARGEST_RECORD < ring->size)

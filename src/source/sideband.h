@@ -22,7 +22,9 @@ struct sideband {
 	byte_vec scratch;
 };
 
-struct error *sideband_init(struct sideband *sideband, const struct machine *machine);
+/* `with_data` adds the mappings that are not executable. */
+struct error *sideband_init(struct sideband *sideband, const struct machine *machine,
+			    bool with_data);
 void sideband_deinit(struct sideband *sideband);
 
 /* Moves what is in the rings to the queue. Returns the time up to which the queue is complete. */

@@ -89,6 +89,14 @@ struct object *objects_nowhere(struct objects *objects, const char *name, const 
 	return known->object;
 }
 
+struct object *objects_region(struct objects *objects, const char *name, const char *path)
+{
+	struct known_object *known = find_unnameable(objects, name, path, NULL);
+
+	known->permanent = true;
+	return known->object;
+}
+
 static struct object *unreachable(struct objects *objects, const char *path, int failure)
 {
 	const char *advice = "was deleted or changed before it could be read";

@@ -31,6 +31,9 @@ struct object *objects_add(struct objects *objects, enum object_kind kind, const
 /* The one object with this name and advice, for addresses that cannot be named. It is permanent. */
 struct object *objects_nowhere(struct objects *objects, const char *name, const char *advice);
 
+/* The same for a kind of memory, with the path that the kernel gives it. */
+struct object *objects_region(struct objects *objects, const char *name, const char *path);
+
 /* Gets ready to load an object that has been sampled in this process, mapped in this range. */
 void objects_prepare(struct objects *objects, struct object *object, const struct mapper *mapper,
 		     struct range range);

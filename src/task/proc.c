@@ -151,7 +151,7 @@ static void guess_file(struct map_report *anonymous, const struct map_report *ne
 	anonymous->path = xstrdup(neighbour->path);
 }
 
-void proc_parse_maps(FILE *file, map_reports *reports)
+void proc_parse_maps(FILE *file, bool all, map_reports *reports)
 {
 	struct map_report before = { 0 }, report;
 	char *lines[2] = { 0 };
@@ -165,14 +165,14 @@ void proc_parse_maps(FILE *file, map_reports *reports)
 		if (!permissions)
 			break;
 
-		bool anonymous = map_report_is_anonymous(&report);
-		struct map_report *last = reports->count ? &vec_last(reports) : NULL;
+		bool anonymous = !all && map_report_is_anonymous(&report);
+		struct map_report *last = reports->count && !all ? &vec_last(reports) : NULL;
 
 		if (last && !last->guess && last->start + last->size == report.start &&
 		    !anonymous && report.inode && report.offset >= last->size &&
 		    map_report_is_anonymous(last))
 			guess_file(last, &report);
-		if (permissions[2] == 'x') {
+		if (all || permissions[2] == 'x') {
 			vec_push(reports, report);
 			vec_last(reports).path = xstrdup(report.path);
 			if (anonymous && before.inode && before.start + before.size == report.start)
@@ -185,7 +185,7 @@ void proc_parse_maps(FILE *file, map_reports *reports)
 	free(lines[1]);
 }
 
-int proc_read_maps(pid_t tid, map_reports *reports)
+int proc_read_maps(pid_t tid, bool all, map_reports *reports)
 {
 	char path[32];
 
@@ -195,7 +195,7 @@ int proc_read_maps(pid_t tid, map_reports *reports)
 
 	if (!file)
 		return errno;
-	proc_parse_maps(file, reports);
+	proc_parse_maps(file, all, reports);
 	return reports->count ? 0 : ESRCH;
 }
 

@@ -24,13 +24,14 @@ struct proc_ids {
 	gid_t gid;
 };
 
-/* An executable mapping, as an mmap record or /proc gives it. */
+/* A mapping, as an mmap record or /proc gives it. */
 struct map_report {
 	uint64_t start, size, offset;
 	uint64_t device, inode, generation; /* the generation is 0 where it is not known */
 	const char *path;
 	/* The memory is anonymous, and these fields say what file it may be a copy of. */
 	bool guess;
+	const char *build_id; /* where a recording has that in place of the inode */
 };
 
 typedef VEC(struct map_report) map_reports;
@@ -44,9 +45,9 @@ char *proc_read_program(pid_t pid);
 /* Whether any of its threads has yet to end. */
 bool proc_is_running(pid_t pid);
 
-/* Returns 0 or an errno value. */
-int proc_read_maps(pid_t tid, map_reports *reports);
-void proc_parse_maps(FILE *file, map_reports *reports);
+/* The executable ones, or `all`. Returns 0 or an errno value. */
+int proc_read_maps(pid_t tid, bool all, map_reports *reports);
+void proc_parse_maps(FILE *file, bool all, map_reports *reports);
 void map_reports_deinit(map_reports *reports);
 bool map_report_is_anonymous(const struct map_report *report);
 

@@ -43,13 +43,12 @@ void space_drop(struct space *space)
 
 static struct space *make_own(struct space **shared)
 {
-	struct space *old = *shared;
+	static uint64_t versions;
+	struct space *old = *shared, *space = old->references == 1 ? old : space_create();
 
-	if (old->references == 1)
+	space->version = ++versions;
+	if (space == old)
 		return old;
-
-	struct space *space = space_create();
-
 	vec_append(&space->current, old->current.items, old->current.count);
 	vec_append(&space->past, old->past.items, old->past.count);
 	vec_foreach(mapping, &space->current)

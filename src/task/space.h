@@ -1,5 +1,5 @@
 /*
- * The executable mappings of an address space, each with the time span in which it held. Samples
+ * The mappings of an address space, each with the time span in which it held. Samples
  * are not sorted, so one may ask about a moment that later mappings have already overtaken.
  *
  * A fork shares its parent's space until either changes it. The model thread changes spaces, and
@@ -20,6 +20,7 @@ struct mapping {
 
 struct space {
 	unsigned references;
+	uint64_t version; /* differs after any change, also from every other space's */
 	VEC(struct mapping)
 	current; /* highest first, since the kernel hands out addresses downwards */
 	VEC(struct mapping) past; /* by `until` */

@@ -15,7 +15,9 @@ static struct image *image_create(const struct tasks *tasks, struct space *space
 	struct image *image = NEW(struct image);
 
 	image->references = 1;
+	image->since = time;
 	image->space = space;
+	image->data = space_create();
 	image->doubt = time && time < tasks->gap_end ? time : NEVER;
 	return image;
 }
@@ -30,6 +32,8 @@ static void image_drop(struct image *image)
 		object_drop(image->jit);
 	}
 	space_drop(image->space);
+	space_drop(image->data);
+	hash_deinit(&image->written);
 	free(image);
 }
 
@@ -337,6 +341,7 @@ static struct process *fork_process(struct tasks *tasks, const struct task *fork
 	process->started = clock_to_calendar(time);
 	process->one_thread = time >= tasks->gap_end;
 	process->image = image_create(tasks, space_share(parent->image->space), time);
+	space_drop(TAKE_OR(process->image->data, space_share(parent->image->data)));
 	process->image->complete = parent->image->complete;
 	process->image->doubt = MIN(process->image->doubt, parent->image->doubt);
 	return process;
@@ -388,7 +393,7 @@ struct task *tasks_exec(struct tasks *tasks, pid_t pid, const char *name, uint64
 
 void tasks_poll_exit(struct tasks *tasks, struct process *process)
 {
-	if (!TAKE_OR(process->polled, true))
+	if (!tasks->recorded && !TAKE_OR(process->polled, true))
 		vec_push(&tasks->polled, process_hold(process));
 }
 
@@ -419,7 +424,8 @@ void tasks_doubt(struct tasks *tasks, uint64_t from, uint64_t until)
 	tasks->needs_census = true;
 	hash_foreach(struct process, process, &tasks->processes) {
 		process->image->doubt = MIN(process->image->doubt, from);
-		process->image->next_reading = 0;
+		process->image->next_reading = process->image->next_data_reading = 0;
+		space_drop(TAKE_OR(process->image->data, space_create()));
 		process->one_thread = false;
 		process->read_at = 0;
 	}
@@ -506,7 +512,8 @@ void tasks_retire(struct tasks *tasks, uint64_t horizon)
 	}
 	tasks->retirements.count = kept;
 	space_prune(tasks->kernel_code, horizon);
-	cgroups_sweep(&tasks->cgroups, horizon);
+	if (!tasks->recorded)
+		cgroups_sweep(&tasks->cgroups, horizon);
 }
 
 struct task *tasks_stand_in(struct tasks *tasks, const struct task *task, bool any_process)

@@ -20,13 +20,17 @@
 
 struct image {
 	unsigned references;
-	struct space *space;
+	uint64_t since;
+	struct space *space;	/* its executable mappings */
+	struct space *data;	/* all of them, where data addresses are sampled */
 	struct object *jit;	/* its anonymous code, once that has been sampled */
 	struct object *nowhere; /* for addresses that are in no mapping */
 	bool complete;		/* every mapping is known */
 	uint64_t next_reading;	/* when an unknown address is again worth a look at /proc */
 	uint64_t reading_pause;
-	uint64_t doubt; /* since when changes may have been missed; NEVER if none was */
+	uint64_t next_data_reading;
+	struct hash written; /* what a recorder has written of it */
+	uint64_t doubt;	     /* since when changes may have been missed; NEVER if none was */
 };
 
 struct process_facts {
@@ -57,6 +61,7 @@ struct process {
 	struct image *image;
 	bool member; /* of the service that is the target */
 	bool polled;
+	bool written;	  /* to a recording */
 	bool one_thread;  /* certainly */
 	bool unpublished; /* on the list of those whose facts have changed */
 };
@@ -76,6 +81,7 @@ struct task {
 	uint64_t since, ended;
 	uint64_t trimmed; /* the horizon for which its chain has been trimmed */
 	bool overtaken;	  /* its thread has a later task */
+	bool written;	  /* to a recording */
 	struct image *image;
 	struct task *older;
 	unsigned references;
@@ -98,6 +104,7 @@ struct tasks {
 	uint64_t horizon; /* no sample from before this will come */
 	uint64_t gap_end; /* of the latest loss of changes */
 	bool needs_census;
+	bool recorded; /* they are a recording's, so /proc knows nothing of them */
 };
 
 void tasks_init(struct tasks *tasks);

@@ -166,6 +166,8 @@ static void handle_request(struct app *app, enum request request, size_t number)
 		app_open(app, picker_view_create(app));
 	else if (request == REQUEST_METRICS)
 		app_open(app, metrics_view_create());
+	else if (request == REQUEST_MEMORY && sampling_need_memory(app))
+		app_open(app, memory_view_create(app));
 	else if (request == REQUEST_EXPORT)
 		export_ask(app);
 	else if (request == REQUEST_FLAME || request == REQUEST_TREE)
@@ -377,6 +379,7 @@ struct error *app_run(const struct session *session, int signal_bell,
 			   .machine = session->machine,
 			   .more_sets = &style->metrics,
 			   .longest_window = MAX(style->window, 60 * SECOND) },
+		.event = session->first_event,
 		.window = style->window,
 		.stacks = session->stacks,
 		.inlined = style->inlined,

@@ -166,6 +166,8 @@ bool sampling_toggle_metrics(struct app *app, const char *name);
 bool sampling_has(const struct app *app, const char *event_name);
 /* Starts to collect stacks, unless they are. Returns whether they are now. */
 bool sampling_need_stacks(struct app *app);
+/* Likewise the addresses of data, with other events if need be. */
+bool sampling_need_memory(struct app *app);
 void sampling_download(struct app *app, const struct object *object);
 
 /* export.c */
@@ -192,6 +194,7 @@ struct view *list_view_create(struct app *app);
 struct view *process_view_create(struct app *app, struct view *list);
 struct view *picker_view_create(struct app *app);
 struct view *metrics_view_create(void);
+struct view *memory_view_create(struct app *app);
 /* With NULL, the whole tree. */
 struct view *calls_view_create(struct function *function);
 struct view *flame_view_create(void);

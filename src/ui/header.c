@@ -35,7 +35,9 @@ static void put_window(const struct app *app, const struct tally *tally, struct 
 {
 	double seconds = clock_seconds(tally->totals.duration), window = clock_seconds(app->window);
 
-	if (!app->window)
+	if (!app->window && app->session->recording)
+		line_add(line, ROLE_PLAIN, tally->untimed ? "all of it" : "all %.3g s", seconds);
+	else if (!app->window)
 		line_add(line, ROLE_PLAIN, "since start, %.0f s", seconds);
 	else if (seconds < window - 0.6)
 		line_add(line, ROLE_PLAIN, "last %g s (%.*f so far)", window, seconds < 0.95,
@@ -77,8 +79,10 @@ static void draw_title(struct app *app, const struct tally *tally, int y)
 	line_put(line, ROLE_ACCENT, app_event(app)->event.name);
 	if (clickable)
 		app_hotspot(app, y, left, REQUEST_PICK_EVENT, 0);
-	line_add(line, ROLE_PLAIN, " · %s · %zu CPU%s · ", rate, count_cpus(app),
-		 count_cpus(app) == 1 ? "" : "s");
+	line_add(line, ROLE_PLAIN, " · %s · ", rate);
+	if (count_cpus(app))
+		line_add(line, ROLE_PLAIN, "%zu CPU%s · ", count_cpus(app),
+			 count_cpus(app) == 1 ? "" : "s");
 	left = app_column(app, y);
 	put_window(app, tally, line);
 	if (clickable)
@@ -91,12 +95,13 @@ static void draw_title(struct app *app, const struct tally *tally, int y)
 static void draw_load(struct app *app, const struct tally *tally, int y)
 {
 	struct line *line = &canvas_row(&app->canvas, y)->line;
-	double kernel = tally_share(tally, tally->kernel_period);
+	uint64_t idle = tally->keeps_idle ? tally->idle_period : 0, busy = tally->period - idle;
+	double kernel = busy ? 100 * (double)(tally->kernel_period - idle) / (double)busy : 0;
 	char text[16];
 
 	if (tally_knows_cpu(tally)) {
-		double cpu = tally_cpu(tally, tally->period);
-		double full = MIN(cpu / 100 / (double)count_cpus(app), 1);
+		double cpu = tally_cpu(tally, busy);
+		double full = MIN(cpu / 100 / (double)MAX(count_cpus(app), 1), 1);
 		int used = (int)(full * LOAD_BAR_WIDTH + 0.5);
 		int in_kernel = (int)(used * kernel / 100 + 0.5);
 
@@ -109,13 +114,18 @@ static void draw_load(struct app *app, const struct tally *tally, int y)
 	} else if (count_never_ran(tally->totals.turns)) {
 		line_put(line, ROLE_WARNING, " not counted");
 		return;
+	} else if (tally->memory.by_latency || tally->untimed) {
+		line_add(line, ROLE_STRONG, " %s",
+			 cost_text(text, tally,
+				   &(struct row){ tally->samples, .period = tally->period }));
+		line_put(line, ROLE_PLAIN, tally->untimed ? " in all" : " cycles an access");
 	} else {
 		line_add(line, ROLE_STRONG, " %s%s",
 			 count_is_scaled(tally->totals.turns) ? "~" : "",
 			 text_magnitude(text, tally_rate(tally, tally->period)));
 		line_put(line, ROLE_PLAIN, " a second");
 	}
-	line_add(line, ROLE_USER, "  user %.0f%%", tally->period ? 100 - kernel : 0);
+	line_add(line, ROLE_USER, "  user %.0f%%", busy ? 100 - kernel : 0);
 	line_add(line, ROLE_KERNEL, "  kernel %.0f%%", kernel);
 	if (tally->stacks)
 		line_add(line, tally_whole_share(tally) < 90 ? ROLE_WARNING : ROLE_PLAIN,
@@ -144,6 +154,14 @@ static void put_names(struct line *line, const char *option, const string_vec *n
 	}
 }
 
+static void put_ids(struct line *line, const char *option, const int_vec *ids)
+{
+	if (ids->count)
+		put_crumb(line, option, "");
+	vec_foreach(id, ids)
+		line_add(line, ROLE_ACCENT, id == ids->items ? "%d" : ",%d", *id);
+}
+
 static void draw_breadcrumb(struct app *app, int y)
 {
 	struct line *line = &canvas_row(&app->canvas, y)->line;
@@ -153,6 +171,9 @@ static void draw_breadcrumb(struct app *app, int y)
 	put_names(line, "--comms ", &names->comms);
 	put_names(line, "--dsos ", &names->objects);
 	put_names(line, "--symbols ", &names->symbols);
+	put_ids(line, "--pid ", &names->pids);
+	put_ids(line, "--tid ", &names->tids);
+	put_ids(line, "--cpu ", &names->cpus);
 	vec_foreach(zoom, &app->zooms)
 		put_crumb(line, zoom->filter ? "/" : "",
 			  zoom->filter ? zoom->filter->text : zoom->label);
@@ -165,7 +186,7 @@ static void draw_breadcrumb(struct app *app, int y)
  * another. */
 static bool put_fallback(struct app *app, int y)
 {
-	AUTO_FREE char *note = session_fallback(app->session, app->event);
+	const char *note = session_fallback(app->session, app->event);
 	AUTO_LINE struct line right = { 0 };
 
 	if (!note)
@@ -212,7 +233,8 @@ struct area header_draw(struct app *app)
 		draw_title(app, tally, y++);
 	if (height >= ROOM_FOR_LOAD)
 		draw_load(app, tally, y++);
-	if (height >= ROOM_FOR_COUNTS && !app->session->style->no_counters)
+	if (height >= ROOM_FOR_COUNTS && !app->session->style->no_counters &&
+	    !app->session->recording)
 		meters_draw_counts(app, y++);
 	if (height >= ROOM_FOR_TOPDOWN && meters_have_topdown(app) &&
 	    vec_last(&app->views)->ops->context != IN_METRICS)

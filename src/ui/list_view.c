@@ -157,7 +157,7 @@ static char *label_of(const struct row *row, enum field field)
 
 	char *text = column_of(field)->describe(&alone);
 
-	if (field == FIELD_CPU || field == FIELD_THREAD)
+	if (field == FIELD_CPU || field == FIELD_THREAD || field == FIELD_LATENCY)
 		REPLACE(text, xasprintf("%s %s", column_of(field)->noun, text));
 	return text;
 }
@@ -203,12 +203,12 @@ void list_view_zoom(struct view *list, struct app *app, const struct row *row, e
 	struct rows *rows = &list_of(list)->rows;
 	struct zoom zoom = { .identity = row->identity, .label = label_of(row, field) };
 
-	/* Another process takes the place of the one that was zoomed into, and of its way back. */
+	/* It takes the place of the like one that was zoomed into, and of its way back. */
 	for (size_t i = app->zooms.count; i-- > 0;) {
 		struct zoom *old = &app->zooms.items[i];
 
 		if (!((old->identity.fields | (old->filter ? old->filter->base.fields : 0)) &
-		      TASK_FIELDS))
+		      (TASK_FIELDS & 1u << field ? TASK_FIELDS : row->identity.fields)))
 			continue;
 		if (old->columns.count)
 			vec_splice(&zoom.columns, 0, zoom.columns.count, old->columns.items,

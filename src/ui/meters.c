@@ -30,7 +30,7 @@ void meters_update(struct app *app, bool refreshed)
 	bool ended = status->finished || status->target_exited;
 
 	/* The first names come first. */
-	if (!app->slices.count ||
+	if (!app->slices.count || app->session->recording ||
 	    (app->session->style->no_counters && !aim.deep && !app->gauge.aimed))
 		return;
 	app_unlock(app);

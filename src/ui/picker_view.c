@@ -38,7 +38,7 @@ static const char *reason_against(struct picker_view *picker, const struct app *
 {
 	struct verdict *verdict = &picker->verdicts[choice->entry];
 
-	if (verdict->known)
+	if (verdict->known || app->session->recording)
 		return verdict->reason;
 
 	AUTO_ERROR struct error *error =
@@ -94,10 +94,10 @@ static enum outcome typed(struct view *view, struct app *app, const char *text)
 
 	/* A name with modifiers, say. */
 	AUTO_ERROR struct error *unknown =
-		exact || !*picker->typed ||
+		exact || !*picker->typed || app->session->recording ||
 				(picker->choices.count && !strpbrk(picker->typed, ":/") &&
 				 tolower(*picker->typed) != 'r')
-			? error_create("not new")
+			? error_create("No event matches.")
 			: event_parse(picker->typed, &event);
 
 	picker->verdicts[picker->catalog.count].known = false;
@@ -145,6 +145,12 @@ static enum outcome choose(struct picker_view *picker, struct app *app, bool as_
 {
 	const struct choice *choice = &picker->choices.items[picker->scroller.selected];
 	struct event event;
+
+	if (app->session->recording) {
+		app->event = (unsigned)choice->entry;
+		return OUTCOME_CLOSE;
+	}
+
 	AUTO_ERROR struct error *error = choice->is_set ? NULL : event_parse(choice->name, &event);
 
 	if (error)
@@ -193,7 +199,16 @@ struct view *picker_view_create(struct app *app)
 	struct picker_view *picker = NEW(struct picker_view);
 
 	picker->view = (struct view){ .ops = &ops, .crumb = "events" };
-	event_catalog_init(&picker->catalog);
+	if (!app->session->recording)
+		event_catalog_init(&picker->catalog);
+	for (size_t i = 0; app->session->recording && i < app->profile->events.count; i++) {
+		const struct profile_event *event = &app->profile->events.items[i];
+
+		vec_push(&picker->catalog,
+			 { xstrdup(event->event.name),
+			   xstrdup(event->is_empty ? "recorded, without samples" : "recorded"),
+			   NULL, KIND_PMU });
+	}
 	picker->verdicts = xcalloc(picker->catalog.count + 1, sizeof(*picker->verdicts));
 	app_prompt(app, "Event:", "");
 	typed(&picker->view, app, "");

@@ -296,7 +296,7 @@ static bool draw_row(const struct rows *rows, const struct app *app, const struc
 			layout->bar);
 	}
 	if (layout->cost)
-		line_put_cell(line, ROLE_PLAIN, cost_text(text, tally, row->period), -layout->cost);
+		line_put_cell(line, ROLE_PLAIN, cost_text(text, tally, row), -layout->cost);
 	if (layout->samples)
 		line_add(line, ROLE_PLAIN, "%*" PRIu64, layout->samples, row->samples);
 	for (size_t i = 0; i < layout->figures; i++) {

@@ -23,7 +23,8 @@ static sampling_vec list_sampled(const struct app *app, unsigned without)
 		const struct profile_event *event = &app->profile->events.items[i];
 
 		if (event->active && i != without)
-			vec_push(&sampled, { event->event, event->rate, event->stacks });
+			vec_push(&sampled, { event->event, event->rate, event->stacks,
+					     event->memory, false });
 	}
 	return sampled;
 }
@@ -67,8 +68,8 @@ static bool show_if_sampled(struct app *app, unsigned index)
 {
 	const struct monitor_status *status = monitor_status(app->session->monitor);
 
-	if (index >= app->profile->events.count ||
-	    !(app->profile->events.items[index].active || status->finished))
+	if (index >= app->profile->events.count || !(app->profile->events.items[index].active ||
+						     status->finished || app->session->recording))
 		return false;
 	app->event = index;
 	return true;
@@ -158,7 +159,41 @@ static bool set_stacks(struct app *app, bool wanted)
 
 bool sampling_need_stacks(struct app *app)
 {
-	return app_event(app)->stacks.mode || set_stacks(app, true);
+	if (app->session->recording && !app_event(app)->stacks.mode)
+		app_warn(app, "This was recorded without stacks; record with -g");
+	return app_event(app)->stacks.mode || (!app->session->recording && set_stacks(app, true));
+}
+
+bool sampling_need_memory(struct app *app)
+{
+	for (unsigned i = 0; i < app->profile->events.count; i++) {
+		unsigned index = (unsigned)((app->event + i) % app->profile->events.count);
+
+		if (app->profile->events.items[index].memory.addresses &&
+		    show_if_sampled(app, index))
+			return true;
+	}
+	if (app->session->recording) {
+		app_warn(app, "This was recorded without memory accesses; record with --mem");
+		return false;
+	}
+
+	sampling_vec added = { 0 }, wanted = { 0 };
+	AUTO_ERROR struct error *fallback = choice_add_memory(
+		&added, app->session->machine, (struct rate){ .frequency = DEFAULT_FREQUENCY });
+	struct event shown = added.items[added.items[0].event.for_metric].event;
+	struct error *error = NULL;
+
+	/* What is being sampled goes on, so that Tab leads back to it. */
+	wanted = list_sampled(app, profile_event_index(app->profile, &shown));
+	vec_foreach(sampling, &added)
+		error = error ? error : choice_add(&wanted, *sampling);
+	vec_deinit(&added);
+	if (!sample(app, &wanted, &shown, error))
+		return false;
+	if (fallback)
+		line_add(app_message(app), ROLE_PLAIN, " %s", fallback->message);
+	return true;
 }
 
 static void toggle_inlined(struct app *app)
@@ -177,8 +212,13 @@ static void next_event(struct app *app)
 	size_t count = app->profile->events.count, common = 0, start = 0;
 
 	for (size_t i = 1; i < count; i++)
-		if (show_if_sampled(app, (unsigned)((app->event + i) % count)))
+		if (!app->profile->events.items[(app->event + i) % count].is_empty &&
+		    show_if_sampled(app, (unsigned)((app->event + i) % count)))
 			return;
+	if (app->session->recording) {
+		app_warn(app, "This recording has only one event");
+		return;
+	}
 	for (; event_common_names[common]; common++)
 		if (strcmp(event_common_names[common], app_event(app)->event.name) == 0)
 			start = common + 1;
@@ -215,7 +255,9 @@ static void change_rate(struct app *app, bool faster)
 	    (rate.frequency == event->rate.frequency && rate.period == event->rate.period))
 		app_warn(app, "That is as %s as it goes", faster ? "fast" : "slow");
 	else
-		switch_to(app, (struct sampling){ .event = event->event, .rate = rate });
+		switch_to(app, (struct sampling){ .event = event->event,
+						  .rate = rate,
+						  .memory = event->memory });
 }
 
 static void next_window(struct app *app)

@@ -45,7 +45,8 @@ static void world_init(struct world *world, unsigned needs)
 	for (uint64_t i = 0; i < FUNCTIONS; i++)
 		symbol_candidates_add(&builder.functions, i * FUNCTION_SIZE, FUNCTION_SIZE,
 				      name_pool_add(&builder.contents->names, "f", 1));
-	vec_push(&builder.contents->segments, { 0, 0, (uint64_t)FUNCTIONS * FUNCTION_SIZE, true });
+	vec_push(&builder.contents->segments,
+		 { 0, 0, (uint64_t)FUNCTIONS * FUNCTION_SIZE, true, 0 });
 	world->object = object_create(OBJECT_FILE, "object", "object");
 	world->object->contents = contents_builder_finish(&builder);
 	world->shell = tasks_add_old_task(tasks, tasks_get_process(tasks, FIRST_PID, 0), FIRST_PID,
@@ -68,7 +69,7 @@ static void live_one_second(struct world *world, uint64_t second)
 
 	for (uint64_t i = 0; i < FUNCTIONS; i++) {
 		callers[i] = xcalloc(1, sizeof(struct walked) + sizeof(struct walked_frame));
-		callers[i]->count = 1;
+		*callers[i] = (struct walked){ .count = 1, .has_stack = true };
 		callers[i]->frames[0] = (struct walked_frame){ world->object, i * FUNCTION_SIZE };
 	}
 	for (int i = 0; i < 300; i++) {
@@ -205,7 +206,7 @@ static void add_cycles(struct slice *slice, struct task *task, struct object *ob
 
 	function->idle = idle;
 	vec_push(&slice->entries,
-		 { location_whole(function), NULL, task_hold(task), period, 1, 0 });
+		 { location_whole(function), NULL, task_hold(task), NULL, period, 1, 0, 0 });
 	function_drop(function);
 }
 

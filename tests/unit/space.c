@@ -88,7 +88,7 @@ TEST(maps_are_read_with_a_guess_for_moved_text)
 	AUTO_FCLOSE FILE *file = fmemopen(text, strlen(text), "r");
 	map_reports reports = { 0 };
 
-	proc_parse_maps(file, &reports);
+	proc_parse_maps(file, false, &reports);
 	assert_int_equal(reports.count, 3);
 	assert_true(reports.items[0].guess);
 	assert_string_equal(reports.items[0].path, "/opt/my app (deleted)");

@@ -1,0 +1,35 @@
+/* symtop record: the monitor's samples, to a file. */
+#include "cli/run.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static void print_summary(const struct recorder *recorder, const char *path)
+{
+	const struct data_writer *writer = &recorder->writer;
+	AUTO_FREE char *clean = text_clean(path);
+
+	fprintf(stderr, "symtop: wrote %" PRIu64 " samples, %" PRIu64 " lost", recorder->samples,
+		recorder->lost);
+	if (!writer->is_stream)
+		fprintf(stderr, ", to %s (%.1f MB)", clean, (double)writer->header.data.size / 1e6);
+	fputc('\n', stderr);
+}
+
+struct error *record_command(struct run *run, struct options *options)
+{
+	struct recorder *recorder = &run->recorder;
+
+	recorder->arguments = options->arguments;
+	TRY(data_writer_init(&recorder->writer, options->files.output));
+	TRY(run_init(run, options, 0));
+	/* Only now is it sure that there will be a recording to take the old one's place. */
+	TRY(data_writer_commit(&recorder->writer));
+	run_print_notes(run);
+	run_wait_until_finished(run);
+	monitor_destroy(TAKE(run->session.monitor));
+	print_summary(recorder, options->files.output);
+	return data_writer_finish(&recorder->writer);
+}

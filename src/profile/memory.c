@@ -1,0 +1,200 @@
+#include "profile/memory.h"
+
+#include "base/text.h"
+
+/* Level numbers that are newer than some of the headers that symtop is built with. */
+#define NUMBER_L2_MISS_BUFFER 5
+#define NUMBER_MEMORY_SIDE_CACHE 6
+#define NUMBER_UNCACHED 8
+#define NUMBER_CXL 9
+#define NUMBER_IO 10
+
+#define NO_VARIABLES 1
+
+static enum level level_by_flags(unsigned flags)
+{
+	static const struct {
+		unsigned flags;
+		enum level level;
+	} levels[] = {
+		{ PERF_MEM_LVL_L1, LEVEL_L1 },
+		{ PERF_MEM_LVL_LFB, LEVEL_FILL_BUFFER },
+		{ PERF_MEM_LVL_L2, LEVEL_L2 },
+		{ PERF_MEM_LVL_L3, LEVEL_L3 },
+		{ PERF_MEM_LVL_LOC_RAM, LEVEL_RAM },
+		{ PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2, LEVEL_REMOTE_RAM },
+		{ PERF_MEM_LVL_REM_CCE1 | PERF_MEM_LVL_REM_CCE2, LEVEL_REMOTE_CACHE },
+		{ PERF_MEM_LVL_IO | PERF_MEM_LVL_UNC, LEVEL_UNCACHED },
+	};
+	enum level found = LEVEL_UNKNOWN;
+
+	/* Several flags mean one of those levels, which is no level that can be named. */
+	for (size_t i = 0; i < ARRAY_SIZE(levels); i++) {
+		if (flags & levels[i].flags && found)
+			return found < LEVEL_RAM && levels[i].level < LEVEL_RAM ? LEVEL_OTHER_CACHE
+										: LEVEL_UNKNOWN;
+		found = flags & levels[i].flags ? levels[i].level : found;
+	}
+	return found;
+}
+
+static enum level level_of(union perf_mem_data_src source)
+{
+	static const enum level by_number[16] = {
+		[PERF_MEM_LVLNUM_L1] = LEVEL_L1,
+		[PERF_MEM_LVLNUM_L2] = LEVEL_L2,
+		[PERF_MEM_LVLNUM_L3] = LEVEL_L3,
+		[PERF_MEM_LVLNUM_L4] = LEVEL_OTHER_CACHE,
+		[NUMBER_L2_MISS_BUFFER] = LEVEL_FILL_BUFFER,
+		[NUMBER_MEMORY_SIDE_CACHE] = LEVEL_OTHER_CACHE,
+		[NUMBER_UNCACHED] = LEVEL_UNCACHED,
+		[NUMBER_CXL] = LEVEL_FAR_MEMORY,
+		[NUMBER_IO] = LEVEL_UNCACHED,
+		[PERF_MEM_LVLNUM_ANY_CACHE] = LEVEL_OTHER_CACHE,
+		[PERF_MEM_LVLNUM_LFB] = LEVEL_FILL_BUFFER,
+		[PERF_MEM_LVLNUM_RAM] = LEVEL_RAM,
+		[PERF_MEM_LVLNUM_PMEM] = LEVEL_FAR_MEMORY,
+	};
+	enum level level = by_number[source.mem_lvl_num];
+
+	if (source.val && !(source.mem_op & (PERF_MEM_OP_LOAD | PERF_MEM_OP_STORE)))
+		return LEVEL_NO_ACCESS;
+	if (!level)
+		level = level_by_flags(source.mem_lvl);
+	else if (source.mem_remote && level <= LEVEL_RAM)
+		level = level == LEVEL_RAM ? LEVEL_REMOTE_RAM : LEVEL_REMOTE_CACHE;
+	if ((source.mem_lvl & (PERF_MEM_LVL_HIT | PERF_MEM_LVL_MISS)) != PERF_MEM_LVL_MISS)
+		return level;
+	return level == LEVEL_L1   ? LEVEL_L1_MISS
+	       : level == LEVEL_L2 ? LEVEL_L2_MISS
+	       : level == LEVEL_L3 ? LEVEL_L3_MISS
+				   : LEVEL_UNKNOWN;
+}
+
+uint8_t memory_source(const struct sample_memory *memory)
+{
+	unsigned bits = memory->latency ? 64 - (unsigned)__builtin_clzll(memory->latency) : 0;
+
+	return (uint8_t)(MIN(bits, LATENCY_CLASSES - 1) * 16 +
+			 level_of((union perf_mem_data_src){ .val = memory->source }));
+}
+
+const char *level_name(enum level level)
+{
+	static const char *const names[LEVEL_COUNT] = {
+		"unknown",     "L1",	  "fill buffer",  "L2",		"L3",
+		"other cache", "RAM",	  "remote cache", "remote RAM", "CXL or PMEM",
+		"uncached",    "L1 miss", "L2 miss",	  "L3 miss",	"no access",
+	};
+
+	return names[level];
+}
+
+void regions_init(struct regions *regions, struct objects *objects)
+{
+	*regions = (struct regions){
+		.heap = objects_region(objects, "[heap]", "[heap]"),
+		.stack = objects_region(objects, "[stack]", "[stack]"),
+		.shared = objects_region(objects, "[shared]", "/dev/zero"),
+		.anonymous = objects_region(objects, "[anon]", "//anon"),
+		.kernel = objects_region(objects, "[kernel]", "[kernel]"),
+		.unknown = objects_region(objects, "[unknown]", "[unknown]"),
+	};
+}
+
+struct object *regions_find(const struct regions *regions, const char *path)
+{
+	if (text_starts_with(path, "[heap]"))
+		return regions->heap;
+	if (text_starts_with(path, "[stack"))
+		return regions->stack;
+	return *path == '/' && path[1] != '/' && !text_starts_with(path, "/anon_hugepage")
+		       ? regions->shared
+		       : regions->anonymous;
+}
+
+/* Returns whether the address is in one of the file's segments. */
+static bool search_file(struct data_search *search, const struct mapping *mapping)
+{
+	if (!mapping || mapping->object->kind != OBJECT_FILE)
+		return false;
+
+	uint64_t offset = search->address - mapping->start + mapping->offset;
+
+	if (!mapping->object->data_end)
+		search->unread = mapping;
+	if (offset >= mapping->object->data_end || mapping->object->data_end == NO_VARIABLES)
+		return false;
+	search->found = (struct walked_frame){ mapping->object, LOCATION_DATA | offset };
+	return true;
+}
+
+void memory_search(struct data_search *search)
+{
+	const struct regions *regions = search->regions;
+	const struct space *space = search->image->data;
+	uint64_t address = search->address;
+	const struct mapping *mapping = space_find(space, address, search->time);
+	const struct mapping *later = mapping ? NULL : space_find_current(space, address);
+
+	search->unread = NULL;
+	search->unmapped = false;
+	/* A stack grows only after the fault that is sampled. */
+	if (later && later->object == regions->stack)
+		mapping = later;
+	if (!mapping) {
+		search->unmapped = address && address <= INT64_MAX;
+		search->found = (struct walked_frame){ address > INT64_MAX ? regions->kernel
+									   : regions->unknown,
+						       search->exact ? address : 0 };
+		return;
+	}
+
+	struct object *object = mapping->object;
+	bool is_nameless = object == regions->anonymous || object == regions->shared;
+
+	/* The variables that start as zeros are in anonymous memory, right after their file. */
+	if (search_file(search, mapping) ||
+	    ((object == regions->anonymous || object == regions->heap) &&
+	     search_file(search, space_find(space, mapping->start - 1, search->time))))
+		return;
+	search->found = (struct walked_frame){ object, object->kind == OBJECT_FILE ? LOCATION_DATA
+						       : search->exact		   ? address
+						       : is_nameless		   ? mapping->start
+										   : 0 };
+}
+
+void memory_read_file(struct object *object)
+{
+	AUTO_ELF_FILE struct elf_file *file = object->origin && object->origin->head.is_elf
+						      ? elf_file_create(origin_open(object->origin))
+						      : NULL;
+	segment_vec segments = { 0 };
+
+	if (file)
+		elf_file_segments(file, &segments);
+	object->data_end = NO_VARIABLES;
+	vec_foreach(segment, &segments)
+		object->data_end = MAX(object->data_end,
+				       (segment->offset + segment->memory_size) % LOCATION_DATA);
+	vec_deinit(&segments);
+}
+
+struct function *memory_find_variable(struct object *object, uint64_t offset)
+{
+	const struct contents *contents = object->contents;
+	const struct symbol *symbol = NULL;
+	uint64_t address = 0;
+
+	offset &= ~LOCATION_DATA;
+	if (!segments_to_address(&contents->segments, offset, &address) && contents->segments.count)
+		address = offset - vec_last(&contents->segments).offset +
+			  vec_last(&contents->segments).address;
+	if (offset && !(symbol = symtab_find(&contents->data, address)))
+		symbol = symtab_find(&contents->functions, address);
+
+	AUTO_FREE char *name = symbol ? contents_symbol_name(contents, symbol) : NULL;
+
+	/* Without a size, it is never taken for code. */
+	return function_get(object, name, name ? symbol->start : 0, 0, 0);
+}
