@@ -49,7 +49,7 @@ bench: symtop$(EXEEXT) bench-programs
 
 .PHONY: bench bench-programs test-programs
 
-EXTRA_DIST += $(SHELL_TESTS) tests/bench/run tests/lib.sh tests/sysfs.sh tests/origin_for_path.h \
+EXTRA_DIST += $(SHELL_TESTS) tests/bench tests/lib.sh tests/sysfs.sh tests/origin_for_path.h \
 	tests/unit/unit.h tests/workloads tests/flame.html
 
 include tests/vm/Makefile.inc
