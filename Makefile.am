@@ -40,6 +40,7 @@ libsymtop_a_SOURCES = \
 	src/base/workers.c \
 	src/base/workers.h \
 	src/cli/annotate_command.c \
+	src/cli/baseline_file.c \
 	src/cli/file_options.c \
 	src/cli/launch.c \
 	src/cli/launch.h \
@@ -57,6 +58,7 @@ libsymtop_a_SOURCES = \
 	src/cli/stat_command.c \
 	src/cli/stat_options.c \
 	src/cli/stat_plan.c \
+	src/cli/time_options.c \
 	src/code/cfi.c \
 	src/code/cfi.h \
 	src/code/cfi_expression.c \
@@ -140,6 +142,8 @@ libsymtop_a_SOURCES = \
 	src/output/call_graph.h \
 	src/output/caption.c \
 	src/output/caption.h \
+	src/output/changes.c \
+	src/output/changes.h \
 	src/output/columns.c \
 	src/output/columns.h \
 	src/output/figures.c \
@@ -171,6 +175,8 @@ libsymtop_a_SOURCES = \
 	src/profile/choice.h \
 	src/profile/collectors.c \
 	src/profile/collectors.h \
+	src/profile/comparison.c \
+	src/profile/comparison.h \
 	src/profile/debug_job.c \
 	src/profile/field.c \
 	src/profile/field.h \
@@ -182,6 +188,8 @@ libsymtop_a_SOURCES = \
 	src/profile/history.h \
 	src/profile/hotplug.c \
 	src/profile/hotplug.h \
+	src/profile/likeness.c \
+	src/profile/likeness.h \
 	src/profile/live.c \
 	src/profile/live.h \
 	src/profile/load.c \
@@ -194,6 +202,8 @@ libsymtop_a_SOURCES = \
 	src/profile/monitor.h \
 	src/profile/naming.c \
 	src/profile/naming.h \
+	src/profile/noise.c \
+	src/profile/noise.h \
 	src/profile/path.c \
 	src/profile/path.h \
 	src/profile/profile.c \
@@ -219,8 +229,12 @@ libsymtop_a_SOURCES = \
 	src/profile/tally.h \
 	src/profile/tally_stacks.c \
 	src/profile/tally_stacks.h \
+	src/profile/timeline.c \
+	src/profile/timeline.h \
 	src/profile/tracker.c \
 	src/profile/tracker.h \
+	src/profile/trend.c \
+	src/profile/trend.h \
 	src/profile/walker.c \
 	src/profile/walker.h \
 	src/source/count.h \
@@ -296,6 +310,8 @@ libsymtop_a_SOURCES = \
 	src/ui/scroller.h \
 	src/ui/terminal.c \
 	src/ui/terminal.h \
+	src/ui/timeline_bar.c \
+	src/ui/travel.c \
 	src/ui/zoom.c
 
 dist_man_MANS = doc/symtop.1

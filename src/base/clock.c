@@ -55,3 +55,12 @@ struct timespec clock_until(uint64_t deadline)
 
 	return (struct timespec){ (time_t)(left / SECOND), (long)(left % SECOND) };
 }
+
+uint64_t clock_round_step(uint64_t least)
+{
+	uint64_t step = 10 * MILLISECOND;
+
+	for (int turn = 0; step < least && step < NEVER / 5; turn++)
+		step = turn % 3 == 1 ? step / 2 * 5 : step * 2;
+	return step;
+}

@@ -17,6 +17,9 @@ int64_t clock_ticks_to_calendar(uint64_t ticks);
 /* What is left until `deadline`, as ppoll() takes it. */
 struct timespec clock_until(uint64_t deadline);
 
+/* The shortest of 10, 20, 50, 100 ms and so on that is at least that long. */
+uint64_t clock_round_step(uint64_t least);
+
 static inline double clock_seconds(uint64_t nanoseconds)
 {
 	return (double)nanoseconds / (double)SECOND;

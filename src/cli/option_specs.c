@@ -36,7 +36,7 @@ static struct error *each_item(struct options *options, const char *option, cons
 	return error;
 }
 
-static bool is_word(const char *text, const char *word)
+bool option_is_word(const char *text, const char *word)
 {
 	AUTO_FREE char *copy = xstrdup(text);
 
@@ -48,7 +48,25 @@ bool option_parse_real(const char *text, double *value, const char *unit)
 	char *end;
 
 	*value = strtod(text, &end);
-	return end != text && (is_word(end, "") || is_word(end, unit)) && isfinite(*value);
+	return end != text && (option_is_word(end, "") || option_is_word(end, unit)) &&
+	       isfinite(*value);
+}
+
+bool option_parse_size(const char *text, double plain, double *bytes)
+{
+	static const char *const units[][3] = {
+		{ "b", "b", "b" }, { "k", "kb", "kib" }, { "m", "mb", "mib" }, { "g", "gb", "gib" }
+	};
+
+	for (size_t i = 0; i < 3 * ARRAY_SIZE(units); i++) {
+		if (option_parse_real(text, bytes, units[i / 3][i % 3])) {
+			*bytes *= option_parse_real(text, &(double){ 0 }, "")
+					  ? plain
+					  : ldexp(1, 10 * (int)(i / 3));
+			return true;
+		}
+	}
+	return false;
 }
 
 static struct error *parse_seconds(const char *option, const char *text, uint64_t *time)
@@ -91,7 +109,7 @@ static struct error *set_pinned(struct options *options, const char *list)
 
 static struct error *set_frequency(struct options *options, const char *text)
 {
-	if (is_word(text, "max"))
+	if (option_is_word(text, "max"))
 		options->rate.frequency = machine_max_frequency();
 	else if (!parse_unsigned(text, &options->rate.frequency) || !options->rate.frequency)
 		return error_usage("-F takes samples a second, 1 or more, or 'max'; not '%s'",
@@ -236,8 +254,9 @@ static struct error *set_duration(struct options *options, const char *text)
 static struct error *set_window(struct options *options, const char *text)
 {
 	options->style.window = 0;
-	return is_word(text, "all") ? NULL
-				    : parse_seconds("--window", text, &options->style.window);
+	return option_is_word(text, "all")
+		       ? NULL
+		       : parse_seconds("--window", text, &options->style.window);
 }
 
 static struct error *set_format(struct options *options, const char *text)
@@ -248,7 +267,7 @@ static struct error *set_format(struct options *options, const char *text)
 										: FORMAT_PPROF;
 
 	for (enum format format = FORMAT_TEXT; format <= last; format++) {
-		if (is_word(text, names[format])) {
+		if (option_is_word(text, names[format])) {
 			options->style.format = format;
 			return NULL;
 		}
@@ -314,13 +333,10 @@ static struct error *set_percent_limit(struct options *options, const char *text
 /* As in perf: pages, or bytes with a unit, rounded up to a power of two. */
 static struct error *set_pages(struct options *options, const char *text)
 {
-	static const char *const units[] = { "b", "k", "m", "g" };
 	double amount = 0, page = getpagesize();
-	bool valid = option_parse_real(text, &amount, "");
+	bool valid = option_parse_size(text, page, &amount);
 
-	for (size_t i = 0; i < ARRAY_SIZE(units) && !valid; i++)
-		if ((valid = option_parse_real(text, &amount, units[i])))
-			amount = ldexp(amount, 10 * (int)i) / page;
+	amount /= page;
 	if (!valid || amount <= 0 || amount > MOST_PAGES)
 		return error_usage(
 			"-m takes a number of pages, or a size such as 512K, up to 1G; not '%s'",
@@ -332,16 +348,16 @@ static struct error *set_pages(struct options *options, const char *text)
 
 static struct error *set_syntax(struct options *options, const char *text)
 {
-	if (!is_word(text, "intel") && !is_word(text, "att"))
+	if (!option_is_word(text, "intel") && !option_is_word(text, "att"))
 		return error_usage("-M takes att or intel; not '%s'", text);
-	options->style.syntax = is_word(text, "intel") ? SYNTAX_INTEL : SYNTAX_ATT;
+	options->style.syntax = option_is_word(text, "intel") ? SYNTAX_INTEL : SYNTAX_ATT;
 	return NULL;
 }
 
 static struct error *set_mode(struct options *options, const char *text)
 {
 	for (enum annotate_mode mode = 0; mode < ANNOTATE_MODE_COUNT; mode++) {
-		if (is_word(text, annotate_mode_name(mode))) {
+		if (option_is_word(text, annotate_mode_name(mode))) {
 			options->style.annotate_mode = mode;
 			return NULL;
 		}

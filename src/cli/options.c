@@ -118,7 +118,7 @@ static struct error *refuse(const struct options *options, const char *given, in
 const struct option_spec *option_spec_at(size_t index)
 {
 	const struct option_spec *tables[] = { option_specs, stack_option_specs, file_option_specs,
-					       stat_option_specs };
+					       time_option_specs, stat_option_specs };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		for (const struct option_spec *spec = tables[i]; spec->name; spec++)
@@ -264,6 +264,7 @@ static struct error *complete(struct options *options)
 	if (style->format == FORMAT_SCREEN &&
 	    (annotating || options->duration || options->files.output || !isatty(STDOUT_FILENO)))
 		style->format = FORMAT_TEXT;
+	TRY(time_options_complete(options));
 	return stack_options_complete(options);
 }
 

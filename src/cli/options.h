@@ -64,6 +64,13 @@ struct options {
 	struct stack_setting stacks;
 	bool follows_g; /* the latest option was -g */
 	bool memory;
+	size_t history; /* 0 for the default */
+	const char *baseline;
+	enum {
+		COMPARE_AS_FITS,
+		COMPARE_TOTALS,
+		COMPARE_RATES
+	} compare;
 	struct stat_options stat;
 	struct file_options files;
 	char **arguments; /* all of them */

@@ -66,20 +66,23 @@ static char *label_target(const struct run *run)
 	return text_clean(label);
 }
 
-static struct history_policy choose_history(const struct run *run, unsigned needs)
+static struct history_policy choose_history(const struct run *run, unsigned needs, bool reads)
 {
 	const struct options *options = run->options;
-	size_t cap = MAX(HISTORY_CAP, run->machine.cpus.count * HISTORY_CAP_PER_CPU);
+	size_t cap = options->history ? options->history
+		     : reads && options->style.format == FORMAT_SCREEN
+			     ? RECORDING_CAP
+			     : MAX(HISTORY_CAP, run->machine.cpus.count * HISTORY_CAP_PER_CPU);
 
-	if (options->style.format == FORMAT_SCREEN && options->files.input)
-		return (struct history_policy){ .fine = NEVER, .cap = RECORDING_CAP };
+	if (options->style.format == FORMAT_SCREEN && reads)
+		return (struct history_policy){ .fine = NEVER, .cap = cap };
 	if (options->style.format == FORMAT_SCREEN)
 		return (struct history_policy){ .live = MAX(options->style.window, 10 * SECOND),
 						.fine = FINE_HISTORY,
 						.cap = cap };
 
 	/* A report never looks at the other details, so they can go at once. */
-	bool once = options_print_once(options);
+	bool once = reads || options_print_once(options);
 	const struct name_filter *names = &options->style.names;
 	unsigned filtered = (names->pids.count ? FIELD(PROCESS) : 0) |
 			    (names->tids.count ? FIELD(THREAD) : 0) |
@@ -98,6 +101,15 @@ static struct history_policy choose_history(const struct run *run, unsigned need
 		.needs = details,
 		.skips = DETAIL_ALL & ~details,
 	};
+}
+
+struct profile_config run_profile_config(const struct run *run, unsigned needs, bool reads)
+{
+	const struct options *options = run->options;
+
+	return (struct profile_config){ choose_history(run, needs, reads),
+					{ options->vmlinux, options->debuginfod,
+					  needs & FIELD(LINE), options->style.inlined } };
 }
 
 struct error *run_prepare(struct run *run, struct options *options)
@@ -185,13 +197,13 @@ struct error *run_init(struct run *run, struct options *options, unsigned needs)
 
 	TRY(reads ? prepare_reading(run, options) : prepare_sampling(run, options));
 	launch_raise_descriptor_limit();
+	if (options->baseline)
+		TRY(baseline_file_init(&run->baseline, run, needs));
 	/* Once there are threads, each growth of the kernel's table waits for a grace period. */
 	cleanup_close(&(int){ fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 1000) });
 
 	struct monitor_config config = {
-		.profile = { choose_history(run, needs),
-			     { options->vmlinux, options->debuginfod, needs & FIELD(LINE),
-			       options->style.inlined } },
+		.profile = run_profile_config(run, needs, reads),
 		.replay = reads ? &run->input.setting : NULL,
 		.live = { &run->machine, &options->target, &options->cpus, options->pages,
 			  options->files.output ? &run->recorder : NULL },
@@ -209,12 +221,16 @@ struct error *run_init(struct run *run, struct options *options, unsigned needs)
 		.machine = &run->machine,
 		.recording = reads ? &run->input.recording : NULL,
 		.first_event = find_first_event(monitor_profile(monitor)),
+		.baseline = options->baseline ? &run->baseline.baseline : NULL,
+		.delay = options->delay,
 		.style = &options->style,
 		.target = run->target_label,
 		.rate = options->rate,
 		.stacks = options->stacks,
 		.fallback = run->fallback ? run->fallback->message : NULL,
 	};
+	if (options->baseline)
+		TRY(baseline_file_check(&run->baseline, run));
 	if (!reads)
 		return options->launch ? launch_start(&run->launch) : NULL;
 	opened_file_end_progress();
@@ -226,6 +242,7 @@ struct error *run_init(struct run *run, struct options *options, unsigned needs)
 int run_deinit(struct run *run)
 {
 	monitor_destroy(run->session.monitor);
+	baseline_file_deinit(&run->baseline);
 	recorder_deinit(&run->recorder);
 	opened_file_deinit(&run->input);
 	machine_deinit(&run->machine);

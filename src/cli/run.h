@@ -11,6 +11,13 @@ struct opened_file {
 	struct replay_setting setting;
 };
 
+/* A recording that is compared with. */
+struct baseline_file {
+	struct opened_file file;
+	struct monitor *monitor;
+	struct baseline baseline;
+};
+
 struct run {
 	struct options *options;
 	struct machine machine;
@@ -19,6 +26,7 @@ struct run {
 	sampling_vec events;
 	struct recorder recorder;
 	struct opened_file input;
+	struct baseline_file baseline;
 	struct error *fallback;
 	char *target_label;
 	int status; /* of the latest command that failed */
@@ -34,6 +42,7 @@ struct error *run_prepare(struct run *run, struct options *options);
 struct error *run_launch(struct run *run, enum launch_output output);
 /* Does both, and starts the monitor. `needs` are the fields that history must keep for a report. */
 struct error *run_init(struct run *run, struct options *options, unsigned needs);
+struct profile_config run_profile_config(const struct run *run, unsigned needs, bool reads);
 /* Returns the launched command's exit status, or 0. */
 int run_deinit(struct run *run);
 
@@ -63,6 +72,11 @@ void opened_file_deinit(struct opened_file *file);
 struct error *opened_file_check(const struct session *session, const struct options *options);
 /* Takes the line of progress off the terminal. */
 void opened_file_end_progress(void);
+
+/* baseline_file.c: it is read to its end and named, and later checked against the session. */
+struct error *baseline_file_init(struct baseline_file *file, const struct run *run, unsigned needs);
+void baseline_file_deinit(struct baseline_file *file);
+struct error *baseline_file_check(const struct baseline_file *file, const struct run *run);
 
 /* stat_plan.c */
 struct error *stat_make_plan(struct stats *stats, const struct options *options,

@@ -32,31 +32,33 @@ static json_t *comm_value(const struct row *row)
 	return take_string(text_clean(row->comm));
 }
 
-static char *describe_task(const char *name, pid_t id)
+static char *describe_task(const struct row *row, const char *name, pid_t id)
 {
 	AUTO_FREE char *clean = text_clean(name);
 
+	if (row->processes > 1)
+		return xasprintf("%s ×%zu", clean, row->processes);
 	return id == FOLDED_ID ? xasprintf("%s " FOLDED, clean) : xasprintf("%s (%d)", clean, id);
 }
 
 static char *describe_process(const struct row *row)
 {
-	return describe_task(row->process->shown.name, row->process->pid);
+	return describe_task(row, row->process->shown.name, row->process->pid);
 }
 
 static json_t *process_value(const struct row *row)
 {
-	return json_integer(row->process->pid);
+	return json_integer(row->processes > 1 ? FOLDED_ID : row->process->pid);
 }
 
 static char *describe_thread(const struct row *row)
 {
-	return describe_task(row->comm, row->tid);
+	return describe_task(row, row->comm, row->tid);
 }
 
 static json_t *thread_value(const struct row *row)
 {
-	return json_integer(row->tid);
+	return json_integer(row->processes > 1 ? FOLDED_ID : row->tid);
 }
 
 static char *describe_cpu(const struct row *row)

@@ -1,11 +1,19 @@
 #include "output/figures.h"
 
 #include "base/text.h"
+#include "output/changes.h"
 
 /* A value's likely error, as a share of the value or of what is notable for its metric. */
 #define ROUGH_ERROR 0.15
 #define USELESS_ERROR 0.5
 #define WIDEST_TITLE 16
+
+static const struct figure changes[] = {
+	{ .title = "Change", .kind = FIGURE_CHANGE },
+	{ .title = "Before", .kind = FIGURE_BEFORE },
+	{ .title = "Now", .kind = FIGURE_NOW },
+	{ .title = "Share", .kind = FIGURE_SHARE_CHANGE },
+};
 
 void figures_deinit(struct figures *figures, struct profile *profile)
 {
@@ -14,6 +22,7 @@ void figures_deinit(struct figures *figures, struct profile *profile)
 	vec_deinit(&figures->tallies);
 	vec_deinit(&figures->columns);
 	plan_deinit(&figures->plan);
+	comparison_deinit(&figures->comparison);
 }
 
 static void make_plan(struct figures *figures, struct profile *profile)
@@ -67,20 +76,26 @@ static bool is_for_functions(const struct figures *figures, const struct planned
 }
 
 void figures_update(struct figures *figures, struct profile *profile, const slice_vec *slices,
-		    const struct tally *main)
+		    const struct tally *main, const struct baseline *baseline)
 {
 	if (!figures->tallies.count || figures->events_version != profile->events_version)
 		make_plan(figures, profile);
 	figures->main = main;
 	figures->columns.count = 0;
+	comparison_update(&figures->comparison, baseline, profile, main);
+	if (figures->comparison.baseline) {
+		vec_append(&figures->columns, changes, ARRAY_SIZE(changes));
+		return;
+	}
 	if (main->query.children)
-		vec_push(&figures->columns, { .title = "Children", .is_children = true });
+		vec_push(&figures->columns, { .title = "Children", .kind = FIGURE_CHILDREN });
 	for (size_t i = 0; i < figures->tallies.count; i++) {
 		struct tally *tally = &figures->tallies.items[i];
 		struct query query = main->query;
 
 		query.event = tally->query.event;
 		query.children = false;
+		query.trends = 0;
 		query.graph.kind = GRAPH_NONE;
 		if (query.event == main->query.event) {
 			tally_deinit(tally, profile);
@@ -97,6 +112,14 @@ void figures_update(struct figures *figures, struct profile *profile, const slic
 			if (metric_is_topdown(planned->metric) == topdown &&
 			    is_for_functions(figures, planned))
 				add_column(figures, planned->metric->title, 0, planned);
+}
+
+void figures_sort_rows(const struct figures *figures, row_vec *rows)
+{
+	if (figures->comparison.baseline)
+		comparison_sort(&figures->comparison, rows);
+	else
+		tally_sort(figures->main, rows);
 }
 
 static struct row part_of(const struct tally *tally, const struct row *row)
@@ -175,10 +198,26 @@ static struct figure_value derive(const struct figures *figures,
 	return (struct figure_value){ NAN, UNKNOWN };
 }
 
+static struct figure_value change_of(const struct figures *figures, enum figure_kind kind,
+				     const struct row *row)
+{
+	struct change_of_cost change = comparison_of_row(&figures->comparison, row);
+	double share = tally_share(figures->main, row ? row->period : figures->main->period);
+
+	if (kind == FIGURE_BEFORE || kind == FIGURE_NOW)
+		return (struct figure_value){ kind == FIGURE_NOW ? change.now : change.before,
+					      CERTAIN };
+	return (struct figure_value){ kind == FIGURE_CHANGE ? change.now - change.before
+							    : share - change.share_before,
+				      change.sure ? CERTAIN : ROUGH };
+}
+
 struct figure_value figure_of(const struct figures *figures, const struct figure *figure,
 			      const struct row *row)
 {
-	if (figure->is_children)
+	if (figure->kind >= FIGURE_CHANGE)
+		return change_of(figures, figure->kind, row);
+	if (figure->kind == FIGURE_CHILDREN)
 		return (struct figure_value){ row ? tally_share(figures->main, row->total_period)
 						  : 100,
 					      CERTAIN };
@@ -199,14 +238,18 @@ int figure_width(const struct figure *figure)
 	return MAX(text_width(figure->title) + 2, 8);
 }
 
-const char *figure_text(char buffer[static 16], const struct figure *figure,
-			struct figure_value value)
+const char *figure_text(char buffer[static 16], const struct figures *figures,
+			const struct figure *figure, struct figure_value value)
 {
 	if (value.certainty >= UNKNOWN)
 		return value.certainty == UNKNOWN ? "-" : "n/c";
 	if (figure->planned)
 		return metric_text(buffer, figure->planned->metric, value.value);
-	snprintf(buffer, 16, "%.1f%%", value.value);
+	if (figure->kind >= FIGURE_CHANGE && figure->kind <= FIGURE_NOW)
+		return change_cost_text(buffer, figures->comparison.unit, value.value,
+					figure->kind == FIGURE_CHANGE);
+	snprintf(buffer, 16, figure->kind == FIGURE_SHARE_CHANGE ? "%+.1f%%" : "%.1f%%",
+		 value.value);
 	return buffer;
 }
 
@@ -215,6 +258,11 @@ void figures_notes(const struct figures *figures, const struct profile *profile,
 	AUTO_FREE char *starved = NULL;
 	double least = 1;
 
+	if (figures->comparison.profile && !figures->comparison.baseline &&
+	    figures->main->slices.count)
+		vec_push(notes,
+			 xasprintf("nothing is compared: the baseline has no %s of this event",
+				   figures->main->needs_stacks ? "stacks" : "samples"));
 	for (size_t i = 0; i < figures->tallies.count; i++) {
 		const struct tally *tally = tally_of(figures, i);
 		const char *name = profile->events.items[tally->query.event].event.name;

@@ -1,18 +1,26 @@
 /*
  * What more is known of a tally's rows when several events are sampled: their shares of the other
- * events, and the metrics that follow. Under the profile's lock.
+ * events, and the metrics that follow. Or else, how they differ from a baseline. Under the
+ * profile's lock.
  */
 #pragma once
 
 #include "event/plan.h"
 #include "output/line.h"
-#include "profile/tally.h"
+#include "profile/comparison.h"
 
 struct figure {
 	char title[24]; /* after a ~ where counts are scaled */
 	size_t event;	/* in the plan, where it is a share */
 	const struct planned_metric *planned;
-	bool is_children; /* the share with what the row calls */
+	enum figure_kind {
+		FIGURE_OF_EVENTS,
+		FIGURE_CHILDREN, /* the share with what the row calls */
+		FIGURE_CHANGE,
+		FIGURE_BEFORE,
+		FIGURE_NOW,
+		FIGURE_SHARE_CHANGE,
+	} kind;
 };
 
 /* A zeroed one is empty. */
@@ -22,6 +30,7 @@ struct figures {
 	VEC(struct tally) tallies;
 	const struct tally *main; /* stands in for the empty one of its event */
 	uint64_t events_version;
+	struct comparison comparison;
 };
 
 enum certainty {
@@ -38,7 +47,9 @@ struct figure_value {
 
 /* Follows the main tally, which must have been updated with these slices. */
 void figures_update(struct figures *figures, struct profile *profile, const slice_vec *slices,
-		    const struct tally *main);
+		    const struct tally *main, const struct baseline *baseline);
+/* Replaces `rows` with those to show: the heaviest first, or else the largest change. */
+void figures_sort_rows(const struct figures *figures, row_vec *rows);
 void figures_deinit(struct figures *figures, struct profile *profile);
 
 /* With a NULL row, of the whole. */
@@ -46,7 +57,7 @@ struct figure_value figure_of(const struct figures *figures, const struct figure
 			      const struct row *row);
 int figure_width(const struct figure *figure);
 /* The buffer is returned. */
-const char *figure_text(char buffer[static 16], const struct figure *figure,
-			struct figure_value value);
+const char *figure_text(char buffer[static 16], const struct figures *figures,
+			const struct figure *figure, struct figure_value value);
 /* Appends a sentence on the events that shared counters, and one on those that got none. */
 void figures_notes(const struct figures *figures, const struct profile *profile, string_vec *notes);

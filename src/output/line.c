@@ -175,8 +175,8 @@ void line_print(const struct line *line, FILE *out)
 
 char glyph_in_ascii(wchar_t glyph)
 {
-	static const wchar_t fancy[] = L"█▉▊▋▌▍▎▏·›×…│─┌└├┼►◄↑↓←→▼▲⋮";
-	static const char plain[] = "|||||   ->x~|-,`+-><^v<>v^:";
+	static const wchar_t fancy[] = L"█▉▊▋▌▍▎▏·›×…│─┌└├┼►◄↑↓←→▼▲⋮▁▂▃▄▅▆▇–";
+	static const char plain[] = "|||||   ->x~|-,`+-><^v<>v^:_.-:=+#-";
 	const wchar_t *found = glyph < 0x80 ? NULL : wcschr(fancy, glyph);
 
 	_Static_assert(ARRAY_SIZE(fancy) == ARRAY_SIZE(plain), "one for each");

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "output/caption.h"
+#include "output/changes.h"
 #include "output/figures.h"
 #include "output/pprof.h"
 #include "output/svg.h"
@@ -23,6 +24,12 @@ struct report {
 	uint64_t elapsed;
 	FILE *out;
 };
+
+/* NULL if there is none. */
+static const struct comparison *comparison_of(const struct report *report)
+{
+	return report->figures.comparison.baseline ? &report->figures.comparison : NULL;
+}
 
 static json_t *count(uint64_t value)
 {
@@ -107,6 +114,8 @@ static json_t *row_json(const struct report *report, const struct row *row)
 	if (row->identity.fields & FIELD(OWN))
 		row_set_own_parts(row, object);
 	set_metrics(report, row, object);
+	if (comparison_of(report))
+		change_set_fields(object, comparison_of_row(comparison_of(report), row));
 	vec_foreach(column, report->columns)
 		json_object_set_new(object, (*column)->name, column_value(*column, row));
 	if (row->object) {
@@ -116,7 +125,7 @@ static json_t *row_json(const struct report *report, const struct row *row)
 	if (row->object && row->object->path[0] == '/')
 		set_clean(object, "path", row->object->path);
 	if (row->process) {
-		json_object_set_new(object, "pid", json_integer(row->process->pid));
+		json_object_set_new(object, "pid", column_value(column_of(FIELD_PROCESS), row));
 		set_clean(object, "process", row->process->shown.name);
 	}
 	if (row->mapping)
@@ -143,6 +152,8 @@ static void print_json(const struct report *report)
 		json_object_set_new(summary, "whole_stacks",
 				    format_number(tally_whole_share(report->tally)));
 	set_metrics(report, NULL, summary);
+	if (comparison_of(report))
+		json_object_set_new(summary, "comparison", change_summary(comparison_of(report)));
 	json_object_set_new(summary, "time", format_number(clock_seconds(report->elapsed)));
 	json_object_set_new(summary, "rows", rows);
 	format_print_json(summary, report->out);
@@ -185,6 +196,14 @@ static void print_csv_row(const struct report *report, const struct row *row)
 
 		fprintf(out, isnan(value) ? "," : ",%.3f", value);
 	}
+	if (comparison_of(report)) {
+		struct change_of_cost change = comparison_of_row(comparison_of(report), row);
+
+		fprintf(out, ",%.3f,%.3f,%.3f,%d", change.before, change.now,
+			change.now - change.before, change.sure);
+	} else if (report->session->baseline) {
+		fputs(",,,,", out);
+	}
 	fputc('\n', out);
 }
 
@@ -198,7 +217,8 @@ static void print_csv(const struct report *report, bool first)
 		vec_foreach(figure, &report->figures.columns)
 			if (figure->planned && report->session->style->metrics.count)
 				print_csv_text(figure->planned->metric->name, report->out);
-		fputc('\n', report->out);
+		fputs(report->session->baseline ? ",baseline_cost,cost,change,significant\n" : "\n",
+		      report->out);
 	}
 	vec_foreach(row, &report->rows)
 		print_csv_row(report, *row);
@@ -236,18 +256,27 @@ static void print_figures(const struct report *report, const struct row *row)
 	vec_foreach(figure, &report->figures.columns) {
 		struct figure_value value = figure_of(&report->figures, figure, row);
 		char buffer[16];
-		AUTO_FREE char *text =
-			xasprintf(row && value.certainty == ROUGH ? "(%s)" : "%s",
-				  row ? figure_text(buffer, figure, value) : figure->title);
+		AUTO_FREE char *text = xasprintf(
+			row && value.certainty == ROUGH ? "(%s)" : "%s",
+			row ? figure_text(buffer, &report->figures, figure, value) : figure->title);
 
-		fprintf(report->out, " %*s", figure_width(figure), text);
+		fprintf(report->out, " %*s", figure_width(figure) + (figure->kind == FIGURE_CHANGE),
+			text);
 	}
 }
 
 static void print_figure_notes(const struct report *report)
 {
+	const struct comparison *comparison = comparison_of(report);
+	AUTO_LINE struct line line = { 0 };
 	string_vec notes = { 0 };
 
+	if (comparison) {
+		line_add(&line, ROLE_PLAIN, "# against %s: ", comparison->baseline->label);
+		change_put(&line, comparison, comparison_of_row(comparison, NULL));
+		line_put(&line, ROLE_PLAIN, "; changes in brackets are noise");
+		line_print(&line, report->out);
+	}
 	figures_notes(&report->figures, report->session->profile, &notes);
 	vec_foreach(note, &notes)
 		fprintf(report->out, "# %s\n", *note);
@@ -263,11 +292,11 @@ static void print_text_row(const struct report *report, const struct row *row, c
 	char cost[16];
 
 	if (row)
-		fprintf(out, "%8.2f%%  %7s", tally_share(tally, row->period),
-			cost_text(cost, tally, row));
+		fprintf(out, "%8.2f%%", tally_share(tally, row->period));
 	else
-		fprintf(out, "#%8s  %7s", tally->query.children ? "Self" : "Overhead",
-			cost_title(tally));
+		fprintf(out, "#%8s", tally->query.children ? "Self" : "Overhead");
+	if (!comparison_of(report))
+		fprintf(out, "  %7s", row ? cost_text(cost, tally, row) : cost_title(tally));
 	if (report->session->style->show_samples && row)
 		fprintf(out, "  %9" PRIu64, row->samples);
 	else if (report->session->style->show_samples)
@@ -292,7 +321,7 @@ static void count_call_graphs(const struct report *report, struct tally *graphs)
 	struct query query = tally->query;
 	struct hash keys = { 0 };
 
-	if (!tally->stacks || style->call_graph.hidden)
+	if (!tally->stacks || style->call_graph.hidden || comparison_of(report))
 		return;
 	vec_foreach(row, &report->rows)
 		if (tally_share(tally, with_children ? (*row)->total_period : (*row)->period) >=
@@ -349,17 +378,13 @@ static void print_table(const struct session *session, const slice_vec *slices,
 		.elapsed = elapsed,
 		.out = out,
 	};
-	size_t shown = 0;
 
-	figures_update(&report.figures, session->profile, slices, tally);
-	tally_sort(tally, &report.rows);
-	if (session->style->children == CHILDREN_FIRST)
+	figures_update(&report.figures, session->profile, slices, tally, session->baseline);
+	figures_sort_rows(&report.figures, &report.rows);
+	if (session->style->children == CHILDREN_FIRST && tally->query.children)
 		rows_sort_by_children(&report.rows);
-	while (shown < report.rows.count &&
-	       session_shows_row(session, tally, report.rows.items[shown], shown))
-		shown++;
-	report.rows.count = shown;
-	rows_prepare_names(report.rows.items, shown);
+	session_limit_rows(session, &report.figures, &report.rows);
+	rows_prepare_names(report.rows.items, report.rows.count);
 	if (session->style->format == FORMAT_JSON)
 		print_json(&report);
 	else if (session->style->format == FORMAT_CSV)
@@ -377,8 +402,9 @@ void report_print(const struct session *session, const slice_vec *slices,
 	struct query query = *wanted;
 	struct tally tally = { 0 };
 
-	query.children =
-		format <= FORMAT_CSV && session_counts_children(session, query.event, query.fields);
+	query.children = format <= FORMAT_CSV && !session->baseline &&
+			 session_counts_children(session, query.event, query.fields);
+	query.drops_idle = session->baseline;
 	if (format > FORMAT_CSV)
 		query.graph = (struct graph_request){ .kind = GRAPH_ALL,
 						      .inlined = session->style->inlined };

@@ -65,13 +65,22 @@ void session_limits(const struct session *session, unsigned event, string_vec *n
 	note_unattached(notes, unattached.without_descriptors, "raise ulimit -n");
 }
 
-bool session_shows_row(const struct session *session, const struct tally *tally,
-		       const struct row *row, size_t rank)
+void session_limit_rows(const struct session *session, const struct figures *figures, row_vec *rows)
 {
 	const struct style *style = session->style;
+	const struct tally *tally = figures->main;
+	bool by_children = style->children == CHILDREN_FIRST && tally->query.children;
+	size_t kept = 0;
 
-	return (!style->most_rows || rank < style->most_rows) &&
-	       tally_share(tally, style->children == CHILDREN_FIRST && tally->query.children
-					  ? row->total_period
-					  : row->period) >= style->percent_limit;
+	for (size_t i = 0; i < rows->count && (!style->most_rows || kept < style->most_rows); i++) {
+		struct row *row = rows->items[i];
+		double share = tally_share(tally, by_children ? row->total_period : row->period);
+
+		if (figures->comparison.baseline)
+			share = MAX(share,
+				    comparison_of_row(&figures->comparison, row).share_before);
+		if (share >= style->percent_limit)
+			rows->items[kept++] = row;
+	}
+	rows->count = kept;
 }

@@ -4,6 +4,7 @@
 #include "output/annotated.h"
 #include "output/call_graph.h"
 #include "output/columns.h"
+#include "output/figures.h"
 #include "profile/monitor.h"
 
 enum format {
@@ -47,6 +48,8 @@ struct session {
 	struct profile *profile;
 	const struct machine *machine;
 	const struct recording *recording; /* NULL on a live machine */
+	const struct baseline *baseline;   /* or NULL */
+	uint64_t delay;			   /* between refreshes */
 	unsigned first_event;		   /* to show */
 	const struct style *style;
 	const char *target;	     /* in a few words of clean text */
@@ -66,6 +69,6 @@ const char *session_fallback(const struct session *session, unsigned event);
 void session_limits(const struct session *session, unsigned event, string_vec *notes);
 void session_notes(const struct session *session, unsigned event, string_vec *notes);
 
-/* Whether a row, counted from 0, is within -E and --percent-limit. */
-bool session_shows_row(const struct session *session, const struct tally *tally,
-		       const struct row *row, size_t rank);
+/* Leaves the rows that are within -E and --percent-limit. */
+void session_limit_rows(const struct session *session, const struct figures *figures,
+			row_vec *rows);

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "output/caption.h"
+#include "output/changes.h"
 
 /* Pixels. */
 #define ROW 17
@@ -35,9 +36,10 @@ struct label {
 	char *name;
 	const char *object;
 	unsigned colour;
-	uint64_t period; /* of all its boxes that are not below another of them */
-	unsigned open;	 /* how many of them a walk is below */
-	size_t row;	 /* in the table */
+	uint64_t period;     /* of all its boxes that are not below another of them */
+	unsigned open;	     /* how many of them a walk is below */
+	struct label *first; /* where change has split a function's boxes; it has `open` for all */
+	size_t row;	     /* in the table */
 };
 
 struct box {
@@ -49,6 +51,7 @@ struct box {
 
 struct flame {
 	const struct tally *tally;
+	struct comparison comparison;
 	const struct node *root;
 	struct hash label_index;
 	VEC(struct label *) labels;
@@ -57,6 +60,8 @@ struct flame {
 	bool is_partial;
 	FILE *out;
 };
+
+static const unsigned change_colours[] = { 0x6fa8f5, 0xb9d5fa, 0xe0e0e0, 0xfac0b8, 0xf5786a };
 
 /* Between two colours, by name: amber as on the screen, red for the kernel and green for JIT. */
 static unsigned choose_colour(const struct function *function, const char *name)
@@ -85,15 +90,21 @@ static struct label *label_of(struct flame *flame, const struct node *node)
 	if (node->kind == NODE_COMMAND)
 		key = hash_string(key, node->comm);
 
-	struct label *label = hash_get(&flame->label_index, key);
+	struct label *first = hash_get(&flame->label_index, key);
+	bool compares = flame->comparison.baseline;
+	int grade = compares ? change_grade(comparison_of_node(&flame->comparison, node)) : 0;
+	uint64_t own_key = compares ? hash_mix(key, (uint64_t)(grade + 3)) : key;
+	struct label *label = hash_get(&flame->label_index, own_key);
 
 	if (label)
 		return label;
 	label = NEW(struct label);
+	label->first = first ? first : label;
 	label->name = node_name(node);
 	label->object = function ? function->object->name : "";
-	label->colour = choose_colour(function, label->name);
-	hash_set(&flame->label_index, key, label);
+	label->colour = compares ? change_colours[grade + 2] : choose_colour(function, label->name);
+	hash_set(&flame->label_index, key, label->first);
+	hash_set(&flame->label_index, own_key, label);
 	vec_push(&flame->labels, label);
 	return label;
 }
@@ -129,12 +140,12 @@ static void sum_labels(struct flame *flame, const struct node *node)
 	const struct node *nodes = flame->tally->graph.nodes.items;
 	struct label *label = label_of(flame, node);
 
-	if (!label->open++)
+	if (!label->first->open++)
 		label->period += node->period;
 	for (uint32_t at = node->first_child; at != NO_NODE; at = nodes[at].next_sibling)
 		if (nodes[at].samples)
 			sum_labels(flame, &nodes[at]);
-	label->open--;
+	label->first->open--;
 }
 
 static void lay_out(struct flame *flame, struct box box)
@@ -241,7 +252,7 @@ static void print_tables(const struct flame *flame)
 	vec_foreach(item, &flame->labels) {
 		struct label *label = *item;
 
-		if (label->period < flame->least_listed)
+		if (label->period < flame->least_listed && !flame->comparison.baseline)
 			continue;
 		label->row = rows++;
 		fprintf(out, "%06x\t%" PRIu64 "\t", label->colour, label->period / unit);
@@ -331,8 +342,12 @@ static void print_flame(struct flame *flame, string_vec *caption)
 		if (box->node->period >= flame->least_drawn)
 			print_box(flame, box);
 	fputs("</g>\n", flame->out);
-	print_header(caption, "Callers are above. Amber is user code, red kernel and green JIT.",
-		     flame->out);
+	print_header(
+		caption,
+		flame->comparison.baseline
+			? "Callers are above. Red costs more than in the baseline, and blue less."
+			: "Callers are above. Amber is user code, red kernel and green JIT.",
+		flame->out);
 	print_tables(flame);
 	fprintf(flame->out, "<script><![CDATA[\n%s]]></script>\n", svg_script);
 }
@@ -346,6 +361,9 @@ void svg_print(const struct session *session, struct tally *tally, FILE *out)
 	string_vec caption = { 0 };
 
 	caption_lines(session, tally, flame.root ? flame.root->samples : 0, &caption);
+	comparison_update(&flame.comparison, session->baseline, session->profile, tally);
+	if (flame.comparison.baseline)
+		vec_push(&caption, xasprintf("against %s", session->baseline->label));
 	if (flame.root && flame.root->period) {
 		print_flame(&flame, &caption);
 	} else {
@@ -357,6 +375,7 @@ void svg_print(const struct session *session, struct tally *tally, FILE *out)
 		free((*label)->name);
 		free(*label);
 	}
+	comparison_deinit(&flame.comparison);
 	vec_deinit(&flame.labels);
 	vec_deinit(&flame.boxes);
 	hash_deinit(&flame.label_index);

@@ -3,6 +3,7 @@
 
 #include "profile/memory.h"
 #include "profile/path.h"
+#include "profile/trend.h"
 
 enum field {
 	FIELD_COMM,
@@ -61,7 +62,8 @@ struct row {
 	uint64_t offset;
 
 	struct identity identity;
-	size_t processes; /* after tally_count_processes() */
+	size_t processes; /* after tally_count_processes(), or in a comparison */
+	uint64_t cells[TREND_CELLS];
 };
 
 unsigned fields_with_implied(unsigned fields);

@@ -1,7 +1,12 @@
 #include "profile/history.h"
 
-/* A merged slice spans at most this fraction of its age. */
-#define AGE_RATIO 4
+/* A merged slice spans at most one part in so many of its age. */
+#define FINE_RATIO 64
+#define COARSE_RATIO 4
+#define ANY_RATIO 0
+/* Older slices are coarse even if there is room, so that they stay few. */
+#define LONGEST_REWIND (1024 * SECOND)
+#define MERGE_PERIOD (16 * SECOND)
 
 void history_hold(slice_vec *held, struct slice *slice)
 {
@@ -24,17 +29,24 @@ void history_release(struct history *history, slice_vec *held)
 
 void history_snapshot(struct history *history, slice_vec *held)
 {
-	history_release(history, held);
-	vec_foreach(slice, &history->slices)
-		history_hold(held, *slice);
+	const slice_vec *slices = &history->slices;
+	size_t same = slices_count_shared(held, slices);
+
+	while (held->count > same)
+		release(history, held->items[--held->count]);
+	while (same < slices->count)
+		history_hold(held, slices->items[same++]);
 }
 
 void history_forget(struct history *history, uint64_t until)
 {
 	size_t count = 0;
 
-	for (; count < history->slices.count && history->slices.items[count]->end <= until; count++)
+	for (; count < history->slices.count && history->slices.items[count]->end <= until;
+	     count++) {
+		history->bytes -= history->slices.items[count]->bytes;
 		release(history, history->slices.items[count]);
+	}
 	vec_remove(&history->slices, 0, count);
 }
 
@@ -55,6 +67,7 @@ void history_deinit(struct history *history, struct tasks *tasks)
 void history_add(struct history *history, struct slice *slice)
 {
 	vec_push(&history->slices, slice);
+	history->bytes += slice->bytes;
 }
 
 static uint64_t age_of(const struct history *history, size_t index)
@@ -81,71 +94,105 @@ static void merge(struct history *history, size_t first, size_t second, unsigned
 	history->slices.items[second] = sum;
 	if (first != second)
 		vec_remove(&history->slices, first, 1);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		history->bytes -= parts[i]->bytes;
 		release(history, parts[i]);
+	}
 	collect_garbage(history, tasks);
 	slice_seal(sum);
-}
-
-/* Merges the oldest two that are at least `age` old and, unless `any`, short for their age. */
-static bool merge_pair(struct history *history, uint64_t age, bool any, struct tasks *tasks)
-{
-	struct slice **slices = history->slices.items;
-	size_t count = count_older(history, age);
-
-	for (size_t first = 0; first < count; first++) {
-		size_t second = first + 1;
-
-		while (second < count && slices[second]->event != slices[first]->event)
-			second++;
-		if (second < count && (any || slices[second]->end - slices[first]->start <=
-						      age_of(history, second) / AGE_RATIO)) {
-			merge(history, first, second, 0, tasks);
-			return true;
-		}
-	}
-	return false;
-}
-
-/* Gives up the least valuable detail that any old slice still has, in the oldest such slice. */
-static bool give_up_detail(struct history *history, struct tasks *tasks)
-{
-	size_t count = count_older(history, history->policy.live);
-
-	for (unsigned detail = 1; detail < DETAIL_ALL; detail <<= 1) {
-		for (size_t i = 0; i < count && !(history->policy.needs & detail); i++) {
-			if (!(history->slices.items[i]->lacks & detail)) {
-				merge(history, i, i, detail, tasks);
-				return true;
-			}
-		}
-	}
-	return false;
+	history->bytes += sum->bytes;
 }
 
 static bool is_over_cap(const struct history *history)
 {
-	size_t bytes = 0;
+	size_t bytes = history->bytes;
 
-	for (size_t i = count_older(history, history->policy.live); i-- > 0;)
-		bytes += history->slices.items[i]->bytes;
+	if (bytes <= history->policy.cap)
+		return false;
+	for (size_t i = count_older(history, history->policy.live); i < history->slices.count; i++)
+		bytes -= history->slices.items[i]->bytes;
 	return bytes > history->policy.cap;
+}
+
+/* Merges neighbours that are at least `age` old and short for their age, the oldest first. */
+static void merge_pairs(struct history *history, uint64_t age, unsigned ratio, bool only_to_cap,
+			struct tasks *tasks)
+{
+	size_t count = count_older(history, age);
+
+	for (size_t first = 0; first < count;) {
+		struct slice **slices = history->slices.items;
+		size_t second = first + 1;
+
+		while (second < count && slices[second]->event != slices[first]->event)
+			second++;
+		if (second == count || (slices[second]->end - slices[first]->start) * ratio >
+					       age_of(history, second)) {
+			first++;
+			continue;
+		}
+		if (only_to_cap && !is_over_cap(history))
+			return;
+		merge(history, first, second, 0, tasks);
+		count--;
+	}
+}
+
+static void give_up(struct history *history, uint64_t age, unsigned details, struct tasks *tasks)
+{
+	size_t count = count_older(history, age);
+
+	details &= ~history->policy.needs;
+	for (size_t i = 0; i < count; i++) {
+		if (!(details & ~history->slices.items[i]->lacks))
+			continue;
+		if (!is_over_cap(history))
+			return;
+		merge(history, i, i, details, tasks);
+	}
+}
+
+/* Each step merges, or gives up details; the next is taken only if that was not enough. */
+static void shrink(struct history *history, uint64_t age, struct tasks *tasks)
+{
+	static const struct {
+		unsigned ratio, details;
+	} steps[] = {
+		{ .details = DETAIL_CPU },	   { .ratio = FINE_RATIO / 4 },
+		{ .details = DETAIL_THREAD },	   { .details = DETAIL_DEAD_PROCESS },
+		{ .details = DETAIL_INSTRUCTION }, { .ratio = COARSE_RATIO },
+		{ .details = DETAIL_STACK },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps) && is_over_cap(history); i++) {
+		if (steps[i].details)
+			give_up(history, age, steps[i].details, tasks);
+		else
+			merge_pairs(history, age, steps[i].ratio, true, tasks);
+	}
 }
 
 void history_tidy(struct history *history, struct tasks *tasks)
 {
 	const struct history_policy *policy = &history->policy;
+	uint64_t old = MAX(policy->fine, policy->live);
 
 	collect_garbage(history, tasks);
 	if (!history->slices.count)
 		return;
-	while (merge_pair(history, MAX(policy->fine, policy->live), false, tasks))
-		continue;
-	while (is_over_cap(history) &&
-	       (merge_pair(history, policy->live, false, tasks) || give_up_detail(history, tasks)))
-		continue;
+
+	uint64_t now = vec_last(&history->slices)->end;
+
+	if (!policy->fine) {
+		merge_pairs(history, old, COARSE_RATIO, false, tasks);
+	} else if (now >= history->next_merge) {
+		history->next_merge = now + MERGE_PERIOD;
+		merge_pairs(history, MAX(old, LONGEST_REWIND), COARSE_RATIO, false, tasks);
+		merge_pairs(history, old, FINE_RATIO, false, tasks);
+	}
+	shrink(history, old, tasks);
+	shrink(history, policy->live, tasks);
 	/* With no detail left to give, time goes. */
-	while (!policy->needs && is_over_cap(history) &&
-	       merge_pair(history, policy->live, true, tasks))
-		continue;
+	if (!policy->needs && is_over_cap(history))
+		merge_pairs(history, policy->live, ANY_RATIO, true, tasks);
 }

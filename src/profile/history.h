@@ -3,7 +3,8 @@
  *
  * Old slices are merged, so that their number grows with the logarithm of the running time. When
  * those beyond the live window outgrow the memory cap, merging comes sooner, and then the oldest
- * give up detail. Totals by function and by command always stay exact.
+ * give up detail. Totals by function and by command always stay exact. Slices are in the order
+ * of their ends.
  */
 #pragma once
 
@@ -13,7 +14,7 @@
 
 struct history_policy {
 	uint64_t live;	/* slices this young are never touched */
-	uint64_t fine;	/* slices this young are merged only to meet the cap */
+	uint64_t fine;	/* and these only when the older have given all; 0 if nobody rewinds */
 	size_t cap;	/* bytes */
 	unsigned needs; /* enum detail: never given up */
 	unsigned skips; /* enum detail: given up at the first merge */
@@ -22,6 +23,8 @@ struct history_policy {
 struct history {
 	struct history_policy policy;
 	slice_vec slices;
+	size_t bytes; /* of those */
+	uint64_t next_merge;
 	slice_vec garbage; /* without references, for the model thread to destroy */
 };
 

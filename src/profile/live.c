@@ -365,8 +365,12 @@ void live_install(struct live *live, live_sampler_vec *opened)
 					  sampler->sampling.event, sampler->sampling.rate,
 					  sampler->rate_lowered, true, sampler->sampling.stacks,
 					  sampler->sampling.memory, false });
-		if (live->recorder)
-			recorder_add_event(live->recorder, sampler);
+		if (!live->recorder)
+			continue;
+		recorder_add_event(live->recorder, sampler);
+		/* As in perf's files, this says that it is of one command from its start. */
+		vec_last(&live->recorder->writer.events).attr.enable_on_exec =
+			!!live->target->launched;
 	}
 	profile_unlock(profile);
 	close_samplers(&live->samplers);

@@ -1,6 +1,7 @@
 #include "profile/monitor.h"
 
 #include <errno.h>
+#include <poll.h>
 
 #include "base/thread.h"
 #include "profile/scope.h"
@@ -361,16 +362,33 @@ struct error *monitor_create(const struct monitor_config *config, struct monitor
 	return error;
 }
 
+static void end_thread(struct monitor *monitor)
+{
+	if (!TAKE_OR(monitor->has_thread, false))
+		return;
+	take_control(monitor);
+	monitor->quitting = true;
+	return_control(monitor);
+	pthread_join(monitor->thread, NULL);
+}
+
+void monitor_halt(struct monitor *monitor)
+{
+	for (bool finished = false; !finished;) {
+		poll(&(struct pollfd){ .fd = monitor->reader_bell, .events = POLLIN }, 1, -1);
+		bell_clear(monitor->reader_bell);
+		profile_lock(&monitor->profile);
+		finished = monitor->status.finished;
+		profile_unlock(&monitor->profile);
+	}
+	end_thread(monitor);
+}
+
 void monitor_destroy(struct monitor *monitor)
 {
 	if (!monitor)
 		return;
-	if (monitor->has_thread) {
-		take_control(monitor);
-		monitor->quitting = true;
-		return_control(monitor);
-		pthread_join(monitor->thread, NULL);
-	}
+	end_thread(monitor);
 	live_deinit(&monitor->live);
 	profile_deinit(&monitor->profile);
 	cleanup_close(&monitor->reader_bell);

@@ -38,6 +38,8 @@ struct monitor;
 /* What the configuration points at must outlive the monitor. */
 struct error *monitor_create(const struct monitor_config *config, struct monitor **created);
 void monitor_destroy(struct monitor *monitor);
+/* Waits until a recording is named, and ends the model thread. The profile then needs no lock. */
+void monitor_halt(struct monitor *monitor);
 
 struct profile *monitor_profile(struct monitor *monitor);
 const struct monitor_status *monitor_status(const struct monitor *monitor);

@@ -57,6 +57,31 @@ void slice_destroy(struct slice *slice, struct tasks *tasks)
 	free(slice);
 }
 
+size_t slices_count_shared(const slice_vec *a, const slice_vec *b)
+{
+	size_t count = 0;
+
+	while (count < MIN(a->count, b->count) && a->items[count] == b->items[count])
+		count++;
+	return count;
+}
+
+const struct slice *slices_find_before(const slice_vec *slices, unsigned event, uint64_t time)
+{
+	for (size_t i = vec_bisect(slice, slices, (*slice)->end <= time); i-- > 0;)
+		if (slices->items[i]->event == event)
+			return slices->items[i];
+	return NULL;
+}
+
+const struct slice *slices_find(const slice_vec *slices, unsigned event, uint64_t time)
+{
+	for (size_t i = vec_bisect(slice, slices, (*slice)->end < time); i < slices->count; i++)
+		if (slices->items[i]->event == event)
+			return slices->items[i];
+	return slices_find_before(slices, event, time);
+}
+
 void totals_add(struct totals *sum, const struct totals *part)
 {
 	sum->duration += part->duration;

@@ -61,4 +61,16 @@ void slice_destroy(struct slice *slice, struct tasks *tasks);
 struct slice *slice_merge(struct slice *const *slices, size_t count, unsigned lacks,
 			  struct tasks *tasks);
 
+/* For how many slices the two lists start alike. */
+size_t slices_count_shared(const slice_vec *a, const slice_vec *b);
+/* The event's first slice that ends at or after `time`, or else its last; NULL if it has none. */
+const struct slice *slices_find(const slice_vec *slices, unsigned event, uint64_t time);
+/* Its last slice that ends at or before `time`, or NULL. */
+const struct slice *slices_find_before(const slice_vec *slices, unsigned event, uint64_t time);
+
+static inline uint64_t slice_middle(const struct slice *slice)
+{
+	return slice->start + (slice->end - slice->start) / 2;
+}
+
 void totals_add(struct totals *sum, const struct totals *part);

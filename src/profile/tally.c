@@ -1,3 +1,4 @@
+#include "profile/likeness.h"
 #include "profile/tally_stacks.h"
 
 #include "base/text.h"
@@ -23,15 +24,12 @@ static bool has_values(const struct entry *entry, const struct identity *identit
 	return true;
 }
 
-static bool is_in_zoom(const struct tally *tally, const struct entry *entry)
+static bool matches_zoom(const struct query *query, const struct entry *entry)
 {
-	const struct query *query = &tally->query;
-
-	if (tally->memory.accesses_only && source_level(entry->source) == LEVEL_NO_ACCESS)
-		return false;
 	if (entry->location->object->in_kernel ? query->hide_kernel : query->hide_user)
 		return false;
-	if (!has_values(entry, &query->zoom))
+	if (!has_values(entry, &query->zoom) ||
+	    (query->alike.fields && !entry_is_like(entry, &query->alike)))
 		return false;
 
 	struct entry moved = *entry;
@@ -42,6 +40,22 @@ static bool is_in_zoom(const struct tally *tally, const struct entry *entry)
 			return true;
 	}
 	return false;
+}
+
+static bool is_in_zoom(const struct tally *tally, const struct entry *entry)
+{
+	return !(tally->memory.accesses_only && source_level(entry->source) == LEVEL_NO_ACCESS) &&
+	       matches_zoom(&tally->query, entry);
+}
+
+uint64_t query_sum_slice(const struct query *query, const struct slice *slice)
+{
+	uint64_t period = 0;
+
+	vec_foreach(entry, &slice->entries)
+		if (!is_idle(entry) && !entry->task->is_context && matches_zoom(query, entry))
+			period += entry->period;
+	return period;
 }
 
 static bool allows_comm(const string_vec *names, const char *comm)
@@ -139,7 +153,7 @@ struct row *tally_get_row(struct tally *tally, const struct entry *entry)
 
 bool query_needs_stacks(const struct query *query)
 {
-	unsigned fields = query->fields | query->zoom.fields;
+	unsigned fields = query->fields | query->zoom.fields | query->alike.fields;
 
 	for (const struct row_filter *filter = query->filters; filter; filter = filter->next)
 		fields |= filter->fields;
@@ -196,6 +210,7 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 	tally->samples += samples;
 	row->period += period;
 	row->samples += samples;
+	trend_add(row->cells, &tally->spread, entry->period, sign);
 	tally_settle_row(tally, row);
 }
 
@@ -208,6 +223,7 @@ static void count_difference(struct tally *tally, const slice_vec *these, const 
 
 		if (at < those->count && those->items[at] == *slice)
 			continue;
+		trend_spread_init(&tally->spread, *slice, tally->scale.cell);
 		vec_foreach(entry, &(*slice)->entries)
 			count_entry(tally, entry, sign);
 	}
@@ -221,13 +237,37 @@ static bool is_same(const struct identity *a, const struct identity *b)
 	return a->fields == b->fields;
 }
 
+bool query_zooms_alike(const struct query *a, const struct query *b)
+{
+	return a->event == b->event && is_same(&a->zoom, &b->zoom) &&
+	       is_same(&a->alike, &b->alike) && is_same(&a->through, &b->through) &&
+	       a->hide_kernel == b->hide_kernel && a->hide_user == b->hide_user;
+}
+
+void query_hold_window(const struct query *query, struct history *history, const slice_vec *slices,
+		       slice_vec *window)
+{
+	bool needs_stacks = query_needs_stacks(query);
+
+	history_release(history, window);
+	for (size_t i = vec_bisect(slice, slices, (*slice)->end < query->from); i < slices->count;
+	     i++) {
+		struct slice *slice = slices->items[i];
+
+		if (slice->event == query->event && slice_middle(slice) >= query->from &&
+		    slice_middle(slice) < query->until &&
+		    !(needs_stacks && slice->lacks & DETAIL_STACK))
+			history_hold(window, slice);
+	}
+}
+
 static bool groups_alike(const struct query *a, const struct query *b)
 {
-	return a->event == b->event && a->fields == b->fields && is_same(&a->zoom, &b->zoom) &&
-	       is_same(&a->through, &b->through) && a->hide_kernel == b->hide_kernel &&
-	       a->hide_user == b->hide_user && a->names == b->names && a->children == b->children &&
-	       a->graph.kind == b->graph.kind && a->graph.inlined == b->graph.inlined &&
-	       a->graph.function == b->graph.function && a->graph.kind != GRAPH_FOR_ROWS;
+	return query_zooms_alike(a, b) && a->fields == b->fields &&
+	       a->drops_idle == b->drops_idle && a->names == b->names &&
+	       a->children == b->children && a->graph.kind == b->graph.kind &&
+	       a->graph.inlined == b->graph.inlined && a->graph.function == b->graph.function &&
+	       a->graph.kind != GRAPH_FOR_ROWS;
 }
 
 void tally_deinit(struct tally *tally, struct profile *profile)
@@ -244,7 +284,7 @@ void tally_deinit(struct tally *tally, struct profile *profile)
 
 static void describe_event(struct tally *tally, const struct profile *profile)
 {
-	tally->keeps_idle = profile->tasks.recorded;
+	tally->keeps_idle = profile->tasks.recorded && !tally->query.drops_idle;
 	tally->untimed = profile->untimed;
 	if (tally->query.event >= profile->events.count)
 		return;
@@ -260,29 +300,29 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 		  const struct query *wanted)
 {
 	struct query query = *wanted;
-	bool needs_stacks = query_needs_stacks(&query);
 	uint64_t filters_version = 0;
 	slice_vec window = { 0 };
 
 	query.fields = fields_with_implied(query.fields);
 	for (const struct row_filter *filter = query.filters; filter; filter = filter->next)
 		filters_version = hash_mix(filters_version, filter->version);
-	vec_foreach(slice, slices) {
-		uint64_t middle = (*slice)->start + ((*slice)->end - (*slice)->start) / 2;
+	query_hold_window(&query, &profile->history, slices, &window);
 
-		if ((*slice)->event == query.event && middle >= query.from &&
-		    middle < query.until && !(needs_stacks && (*slice)->lacks & DETAIL_STACK))
-			history_hold(&window, *slice);
-	}
+	struct trend_scale scale =
+		query.trends ? trend_scale_of(&window, query.trends) : (struct trend_scale){ 0 };
+
 	/* A slice can be taken away only if its entries still lead to the rows they went to. */
 	if (!groups_alike(&tally->query, &query) || tally->saw_loading ||
 	    tally->filters_version != filters_version || tally->verdicts.count > MOST_VERDICTS ||
 	    tally->graph.dead > tally->graph.nodes.count / 2 + FEW_NODES ||
 	    tally->renames != profile->naming.renames || !window.count || !tally->slices.count ||
-	    vec_last(&tally->slices)->end <= window.items[0]->start)
+	    vec_last(&tally->slices)->end <= window.items[0]->start ||
+	    vec_last(&window)->end <= tally->slices.items[0]->start ||
+	    tally->scale.cell != scale.cell)
 		tally_deinit(tally, profile);
 	tally->query = query;
-	tally->needs_stacks = needs_stacks;
+	tally->scale = scale;
+	tally->needs_stacks = query_needs_stacks(&query);
 	tally->may_be_loading = profile->naming.waiting;
 	describe_event(tally, profile);
 	tally->filters_version = filters_version;

@@ -56,9 +56,12 @@ struct query {
 
 	bool children; /* a row also gets the samples that it is a caller in */
 	struct graph_request graph;
+	uint64_t trends; /* the length of window that trends are to be scaled for; 0 for none */
+	bool drops_idle; /* from a recording too */
 
 	/* These narrow what the shares are shares of. */
 	struct identity zoom;
+	struct identity alike;	 /* a zoom by likenesses */
 	struct identity through; /* of some frame in the stack */
 	bool hide_kernel, hide_user;
 	/* These only leave rows out, as in perf. */
@@ -81,6 +84,7 @@ struct tally {
 	uint64_t kernel_period, idle_period;
 	uint64_t stacks, whole_stacks; /* samples in the zoom that have one */
 	struct graph graph;
+	struct trend_scale scale;
 
 	slice_vec slices;
 	struct hash index;
@@ -89,6 +93,7 @@ struct tally {
 	uint64_t renames;
 	bool saw_loading, may_be_loading, needs_stacks;
 	uint64_t stamp;
+	struct trend_spread spread; /* of the slice that is being counted */
 	function_vec path;
 	VEC(uint64_t) touched;
 };
@@ -97,6 +102,14 @@ typedef VEC(struct row *) row_vec;
 
 /* If so, its window has only the slices with stacks. */
 bool query_needs_stacks(const struct query *query);
+
+/* Whether both let the same samples be in the zoom. */
+bool query_zooms_alike(const struct query *a, const struct query *b);
+/* Replaces `window` with references to the slices of the query's window. */
+void query_hold_window(const struct query *query, struct history *history, const slice_vec *slices,
+		       slice_vec *window);
+/* The period of a slice's samples that are in the query's zoom and not idle. */
+uint64_t query_sum_slice(const struct query *query, const struct slice *slice);
 
 /* A zeroed tally is an empty one. */
 void tally_update(struct tally *tally, struct profile *profile, const slice_vec *slices,

@@ -31,10 +31,12 @@ const struct profile_event *app_event(const struct app *app)
 struct query app_query(const struct app *app, unsigned fields)
 {
 	struct query query = session_query(app->session, app->event);
-	uint64_t end = app->slices.count ? vec_last(&app->slices)->end : 0;
+	struct range span = travel_span(app, app->window);
 
 	query.fields = fields;
-	query.from = app->window ? end - MIN(end, app->window) : 0;
+	query.from = span.start;
+	query.until = span.end;
+	query.drops_idle = app->baseline;
 	zoom_apply(app, &query);
 	return query;
 }
@@ -53,6 +55,7 @@ static struct view *top_view(const struct app *app)
 /* A view that is covered is counted when it shows again, unless the header is about it. */
 static void recount(struct app *app)
 {
+	travel_update(app);
 	for (size_t i = app->views.count; i-- > 0;) {
 		struct view *view = app->views.items[i];
 
@@ -164,6 +167,8 @@ static void handle_request(struct app *app, enum request request, size_t number)
 		app_open(app, help_view_create(view->ops->context));
 	else if (request == REQUEST_PICK_EVENT)
 		app_open(app, picker_view_create(app));
+	else if (request == REQUEST_METRICS && (app->session->recording || app->pinned))
+		app_warn(app, "Metrics come from counters, which know only the present");
 	else if (request == REQUEST_METRICS)
 		app_open(app, metrics_view_create());
 	else if (request == REQUEST_MEMORY && sampling_need_memory(app))
@@ -172,6 +177,8 @@ static void handle_request(struct app *app, enum request request, size_t number)
 		export_ask(app);
 	else if (request == REQUEST_FLAME || request == REQUEST_TREE)
 		open_graph(app, request == REQUEST_FLAME);
+	else if (request >= REQUEST_EARLIER && request <= REQUEST_CLICK_TIME)
+		follow(app, travel_handle(app, request, number));
 	else
 		follow(app, sampling_handle(app, request));
 }
@@ -305,8 +312,10 @@ static void take_news(struct app *app, const struct pollfd *fds, uint64_t *refre
 
 	bool refreshes = app->stale && !app->frozen && now >= app->steady_until;
 
-	if (refreshes)
+	/* A window in the past keeps its slices, so it loses no detail while it is looked at. */
+	if (refreshes && !app->pinned)
 		app_take_slices(app);
+	app->stale &= !refreshes;
 	meters_update(app, refreshes);
 	if (refreshes || news)
 		recount(app);
@@ -351,6 +360,8 @@ static void app_deinit(struct app *app)
 		zoom_remove(app, 0);
 	workers_destroy(app->workers);
 	gauge_deinit(&app->gauge);
+	timeline_deinit(&app->timeline, app->profile);
+	baseline_deinit(&app->marked);
 	history_release(&app->profile->history, &app->slices);
 	canvas_deinit(&app->canvas);
 	vec_deinit(&app->views);
@@ -381,6 +392,7 @@ struct error *app_run(const struct session *session, int signal_bell,
 			   .longest_window = MAX(style->window, 60 * SECOND) },
 		.event = session->first_event,
 		.window = style->window,
+		.baseline = session->baseline,
 		.stacks = session->stacks,
 		.inlined = style->inlined,
 		.annotate_mode = style->annotate_mode,

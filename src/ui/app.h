@@ -9,6 +9,7 @@
 #include "output/figures.h"
 #include "output/session.h"
 #include "profile/gauge.h"
+#include "profile/timeline.h"
 #include "ui/canvas.h"
 #include "ui/scroller.h"
 
@@ -65,7 +66,7 @@ struct zoom {
 		ZOOM_NO_USER,
 		ZOOM_TEXT
 	} kind;
-	struct identity identity;
+	struct identity identity, likenesses;
 	struct text_filter *filter;
 	char *label;
 	column_vec columns; /* those from before, if the step changed them */
@@ -91,6 +92,11 @@ struct app {
 	unsigned event;
 	uint64_t window; /* 0 for since the start */
 	bool frozen;
+	uint64_t pinned; /* the end of the window, or 0 while it follows the present */
+	struct timeline timeline;
+	struct baseline marked;
+	const struct baseline *baseline; /* that one, the session's, or NULL */
+	bool zooms_by_name; /* since what is zoomed is not both here and in the baseline */
 	struct stack_setting stacks;
 	bool inlined;
 	VEC(struct zoom) zooms;
@@ -169,6 +175,18 @@ bool sampling_need_stacks(struct app *app);
 /* Likewise the addresses of data, with other events if need be. */
 bool sampling_need_memory(struct app *app);
 void sampling_download(struct app *app, const struct object *object);
+
+/* travel.c: the keys that move the window through time, and that set a baseline. */
+enum outcome travel_handle(struct app *app, enum request request, size_t number);
+/* The window's times. It always has the slice that it ends with, however long that is. */
+struct range travel_span(const struct app *app, uint64_t window);
+/* Before each count. */
+void travel_update(struct app *app);
+/* When the window is, once it has been pinned. */
+void travel_put_moment(const struct app *app, const struct tally *tally, struct line *line);
+
+/* timeline_bar.c */
+void timeline_bar_draw(struct app *app, int y);
 
 /* export.c */
 void export_ask(struct app *app);

@@ -53,6 +53,7 @@ static struct error *print_view(struct app *app, enum format format, FILE *out)
 	style.syntax = app->syntax;
 	style.call_graph.hidden |= !(view->ops->context & IN_GRAPHS);
 	session.style = &style;
+	session.baseline = view->ops->context & (IN_LIST | IN_FLAME) ? app->baseline : NULL;
 	if (view->export && is_table)
 		return view->export(view, &session, out);
 	if (!is_table && !app_event(app)->stacks.mode)
@@ -69,7 +70,9 @@ static struct error *print_view(struct app *app, enum format format, FILE *out)
 						   .values[FIELD_SYMBOL] =
 							   view->tally->query.graph.function };
 
-	uint64_t end = app->slices.count ? vec_last(&app->slices)->end : 0;
+	uint64_t end = app->pinned	   ? app->pinned
+		       : app->slices.count ? vec_last(&app->slices)->end
+					   : 0;
 	uint64_t start = monitor_status(session.monitor)->started;
 
 	report_print(&session, &app->slices, &query, end - MIN(end, start), true, out);

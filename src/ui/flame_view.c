@@ -3,6 +3,7 @@
  * them, so that they stay where and what they are while the widths change.
  */
 #include "base/text.h"
+#include "output/changes.h"
 #include "output/shorten.h"
 #include "ui/graph_view.h"
 
@@ -18,6 +19,7 @@ struct box {
 struct flame_view {
 	struct view view;
 	struct tally tally;
+	struct comparison comparison;
 	VEC(struct box) boxes; /* a parent before its children, and those from the left */
 	VEC(uint64_t) zooms;   /* the keys of nodes; the last is in force */
 	uint64_t followed;     /* the selected node's key */
@@ -162,6 +164,7 @@ static void recount(struct view *view, struct app *app)
 	struct flame_view *flame = flame_of(view);
 
 	graph_view_count(app, &flame->tally, (struct graph_request){ .kind = GRAPH_ALL });
+	comparison_update(&flame->comparison, app->baseline, app->profile, &flame->tally);
 	flame->width = app->canvas.width;
 	lay_out(flame);
 }
@@ -171,16 +174,26 @@ static bool matches(const struct flame_view *flame, const struct box *box)
 	return flame->search && box->depth && strcasestr(box->name, flame->search);
 }
 
+static int grade_of(const struct flame_view *flame, const struct box *box)
+{
+	return flame->comparison.baseline
+		       ? change_grade(comparison_of_node(&flame->comparison, node_of(flame, box)))
+		       : 0;
+}
+
 static enum role role_of(const struct flame_view *flame, const struct box *box)
 {
 	enum role kind = graph_view_role(node_of(flame, box));
 	unsigned shade = (unsigned)(hash_string(0, box->name) % FLAME_SHADES);
+	int grade = grade_of(flame, box);
 
 	if (box == selected_box(flame))
 		return ROLE_FLAME_CURSOR;
 	if (matches(flame, box))
 		return ROLE_FLAME_MATCH;
-	if (kind == ROLE_DIM || box->is_above_zoom)
+	if (grade)
+		return (enum role)(ROLE_FLAME_MORE + grade - (grade > 0));
+	if (kind == ROLE_DIM || box->is_above_zoom || flame->comparison.baseline)
 		return ROLE_FLAME_OTHER;
 	return (kind == ROLE_KERNEL ? ROLE_FLAME_KERNEL
 		: kind == ROLE_JIT  ? ROLE_FLAME_JIT
@@ -192,11 +205,12 @@ static void draw_box(const struct flame_view *flame, struct app *app, const stru
 {
 	struct line *line = &canvas_row(&app->canvas, y)->line;
 	int room = box->right - box->left - 1;
+	int grade = grade_of(flame, box);
 	enum role role = role_of(flame, box);
 	AUTO_FREE char *shorter = room > 1 ? name_shorten(box->name, room, true) : xstrdup("");
 
 	line_put_cell(line, ROLE_PLAIN, "", box->left - app_column(app, y));
-	line_put(line, role, app->canvas.unicode ? "▏" : "|");
+	line_put(line, role, grade ? grade > 0 ? "+" : "-" : app->canvas.unicode ? "▏" : "|");
 	line_put_cell(line, role, shorter, room);
 	vec_push(&app->hotspots, { y, box->left, box->right,
 				   box == selected_box(flame) ? REQUEST_ENTER : REQUEST_CLICK_ROW,
@@ -215,7 +229,16 @@ static void describe(const struct flame_view *flame, struct app *app, int hidden
 			 tally_share(tally, flame->matched));
 	}
 	line_add(&app->status, ROLE_PLAIN, " %.1f%%", tally_share(tally, node->period));
-	line_add(&app->status, ROLE_DIM, " (self %.1f%%)", tally_share(tally, node->self_period));
+	if (flame->comparison.baseline) {
+		line_put(&app->status, ROLE_PLAIN, "  ");
+		change_put(&app->status, &flame->comparison,
+			   comparison_of_node(&flame->comparison, node));
+	} else {
+		line_add(&app->status, ROLE_DIM, " (self %.1f%%)",
+			 tally_share(tally, node->self_period));
+	}
+	if (app->baseline && !flame->comparison.baseline)
+		line_put(&app->status, ROLE_WARNING, " The baseline has no stacks of this event.");
 	graph_view_describe(app, node);
 	if (hidden_levels > 0)
 		line_add(&app->status, ROLE_WARNING, "  ↓ %d more", hidden_levels);
@@ -358,6 +381,7 @@ static void destroy(struct view *view, struct app *app)
 	struct flame_view *flame = flame_of(view);
 
 	clear_boxes(flame);
+	comparison_deinit(&flame->comparison);
 	tally_deinit(&flame->tally, app->profile);
 	vec_deinit(&flame->boxes);
 	vec_deinit(&flame->zooms);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "output/changes.h"
 #include "ui/bar.h"
 
 /* The least heights at which the parts appear. */
@@ -12,6 +13,7 @@
 #define ROOM_FOR_BREADCRUMB 9
 #define ROOM_FOR_LOAD 12
 #define ROOM_FOR_NOTES 16
+#define ROOM_FOR_TIMELINE 14
 #define ROOM_FOR_COUNTS 18
 #define ROOM_FOR_TOPDOWN 20
 
@@ -35,7 +37,9 @@ static void put_window(const struct app *app, const struct tally *tally, struct 
 {
 	double seconds = clock_seconds(tally->totals.duration), window = clock_seconds(app->window);
 
-	if (!app->window && app->session->recording)
+	if (app->pinned)
+		travel_put_moment(app, tally, line);
+	else if (!app->window && app->session->recording)
 		line_add(line, ROLE_PLAIN, tally->untimed ? "all of it" : "all %.3g s", seconds);
 	else if (!app->window)
 		line_add(line, ROLE_PLAIN, "since start, %.0f s", seconds);
@@ -80,7 +84,7 @@ static void draw_title(struct app *app, const struct tally *tally, int y)
 	if (clickable)
 		app_hotspot(app, y, left, REQUEST_PICK_EVENT, 0);
 	line_add(line, ROLE_PLAIN, " · %s · ", rate);
-	if (count_cpus(app))
+	if (count_cpus(app) && (!app->pinned || app->canvas.width >= 90))
 		line_add(line, ROLE_PLAIN, "%zu CPU%s · ", count_cpus(app),
 			 count_cpus(app) == 1 ? "" : "s");
 	left = app_column(app, y);
@@ -177,6 +181,8 @@ static void draw_breadcrumb(struct app *app, int y)
 	vec_foreach(zoom, &app->zooms)
 		put_crumb(line, zoom->filter ? "/" : "",
 			  zoom->filter ? zoom->filter->text : zoom->label);
+	if (app->zooms_by_name)
+		line_put(line, ROLE_DIM, " (by name)");
 	vec_foreach(view, &app->views)
 		if ((*view)->crumb)
 			put_crumb(line, "", (*view)->crumb);
@@ -202,25 +208,73 @@ static bool put_fallback(struct app *app, int y)
 	return true;
 }
 
-static void list_notes(const struct app *app, const struct tally *tally, string_vec *notes)
+/* A window in the past owns up to all that it lacks, and any other to what the view needs. */
+static char *describe_lacks(const struct app *app, const struct tally *tally)
 {
 	static const char *const details[] = { "CPU", "thread", "exited process", "instruction",
 					       "stack" };
+	const struct query *query = &tally->query;
+	unsigned lacks = tally->lacks;
+	char *text = NULL;
+
+	/* Stacks go last, so otherwise none were collected. */
+	if (!(lacks & DETAIL_INSTRUCTION) || !app_event(app)->stacks.mode)
+		lacks &= ~(unsigned)DETAIL_STACK;
+	if (!app->pinned)
+		lacks &= fields_details(query->fields | query->zoom.fields);
+	for_each_field(detail, lacks)
+		REPLACE(text, text ? xasprintf("%s, %s", text, details[detail])
+				   : xasprintf("to fit --history, old samples have lost: %s",
+					       details[detail]));
+	return text;
+}
+
+static void list_notes(const struct app *app, const struct tally *tally, string_vec *notes)
+{
 	const struct monitor_status *status = monitor_status(app->session->monitor);
-	unsigned missed =
-		tally->lacks & fields_details(tally->query.fields | tally->query.zoom.fields);
+	char *lacks = describe_lacks(app, tally);
 
 	if (app->command_note)
 		vec_push(notes, xstrdup(app->command_note));
-	else if (status->target_exited)
+	else if (status->target_exited && !app->pinned)
 		vec_push(notes, xstrdup("the target has exited; this is its last window"));
-	if (missed)
-		vec_push(notes,
-			 xasprintf("to save memory, the oldest samples are no longer known by %s",
-				   details[__builtin_ctz(missed)]));
+	if (lacks)
+		vec_push(notes, lacks);
 	if (described_view(app)->figures)
 		figures_notes(described_view(app)->figures, app->profile, notes);
 	session_limits(app->session, app->event, notes);
+}
+
+static void draw_baseline(struct app *app, int y)
+{
+	const struct figures *figures = described_view(app)->figures;
+	struct line *line = &canvas_row(&app->canvas, y)->line;
+
+	line_add(line, ROLE_JIT, " against %s", app->baseline->label);
+	if (figures && figures->comparison.baseline) {
+		line_put(line, ROLE_PLAIN, "  ");
+		change_put(line, &figures->comparison,
+			   comparison_of_row(&figures->comparison, NULL));
+	}
+}
+
+/* The counters know only the present. */
+static int draw_meters(struct app *app, int y)
+{
+	int height = app->canvas.height;
+	bool has_counts = height >= ROOM_FOR_COUNTS && !app->session->style->no_counters &&
+			  !app->session->recording;
+
+	if (app->pinned && has_counts)
+		line_put(&canvas_row(&app->canvas, y++)->line, ROLE_DIM,
+			 " [ ] step by a refresh   { } by a window   w its length   0 returns to "
+			 "now");
+	else if (has_counts)
+		meters_draw_counts(app, y++);
+	if (height >= ROOM_FOR_TOPDOWN && meters_have_topdown(app) && !app->pinned &&
+	    vec_last(&app->views)->ops->context != IN_METRICS)
+		meters_draw_topdown(app, y++);
+	return y;
 }
 
 struct area header_draw(struct app *app)
@@ -233,12 +287,11 @@ struct area header_draw(struct app *app)
 		draw_title(app, tally, y++);
 	if (height >= ROOM_FOR_LOAD)
 		draw_load(app, tally, y++);
-	if (height >= ROOM_FOR_COUNTS && !app->session->style->no_counters &&
-	    !app->session->recording)
-		meters_draw_counts(app, y++);
-	if (height >= ROOM_FOR_TOPDOWN && meters_have_topdown(app) &&
-	    vec_last(&app->views)->ops->context != IN_METRICS)
-		meters_draw_topdown(app, y++);
+	y = draw_meters(app, y);
+	if (height >= ROOM_FOR_TIMELINE && !app->profile->untimed)
+		timeline_bar_draw(app, y++);
+	if (height >= ROOM_FOR_BREADCRUMB && app->baseline)
+		draw_baseline(app, y++);
 	if (height >= ROOM_FOR_NOTES)
 		list_notes(app, tally, &notes);
 	vec_foreach(note, &notes)

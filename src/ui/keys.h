@@ -63,7 +63,14 @@ enum request {
 	REQUEST_NEXT_MATCH,
 	REQUEST_PREVIOUS_MATCH,
 
-	/* Only from the mouse, with the number of a row or column. */
+	REQUEST_EARLIER,
+	REQUEST_LATER,
+	REQUEST_WINDOW_EARLIER,
+	REQUEST_WINDOW_LATER,
+	REQUEST_NOW,
+	REQUEST_BASELINE,
+	/* Only from the mouse, with a time in milliseconds or the number of a row or column. */
+	REQUEST_CLICK_TIME,
 	REQUEST_CLICK_ROW,
 	REQUEST_CLICK_COLUMN,
 };
@@ -82,6 +89,7 @@ enum context {
 	IN_GRAPHS = IN_CALLS | IN_FLAME,
 	IN_LISTS = IN_LIST | IN_PROCESSES | IN_MEMORY,
 	IN_PROFILE = IN_LISTS | IN_ANNOTATE | IN_METRICS | IN_GRAPHS,
+	IN_SAMPLES = IN_PROFILE & ~IN_METRICS,
 	IN_ALL = IN_PROFILE | IN_HELP | IN_PICKER,
 };
 

@@ -1,6 +1,8 @@
 /* The main view: the hottest rows under the present grouping, and the zooms into them. */
 #include "base/text.h"
+#include "output/changes.h"
 #include "output/shorten.h"
+#include "profile/likeness.h"
 #include "task/advice.h"
 #include "ui/rows.h"
 
@@ -36,7 +38,9 @@ static void recount(struct view *view, struct app *app)
 	struct rows *rows = &list_of(view)->rows;
 	struct query query = app_query(app, columns_fields(&rows->columns));
 
-	query.children = session_counts_children(app->session, app->event, query.fields);
+	query.children =
+		!app->baseline && session_counts_children(app->session, app->event, query.fields);
+	rows->compares = true;
 	rows_count(rows, app, &query);
 }
 
@@ -52,7 +56,8 @@ static bool put_advice(struct app *app, const struct tally *tally, const struct 
 	return advice;
 }
 
-static void describe_selection(struct app *app, const struct row *row, bool cut)
+static void describe_selection(struct app *app, const struct comparison *comparison,
+			       const struct row *row, bool cut)
 {
 	const char *path = row->cgroup ? row->cgroup->path : row->object ? row->object->path : "";
 	AUTO_FREE char *clean = text_clean(*path == '/' ? path : "");
@@ -61,6 +66,10 @@ static void describe_selection(struct app *app, const struct row *row, bool cut)
 						      app->canvas.width - 1, false)
 				       : NULL;
 
+	if (comparison->baseline) {
+		line_put(&app->status, ROLE_PLAIN, " ");
+		change_put(&app->status, comparison, comparison_of_row(comparison, row));
+	}
 	if (name)
 		line_add(&app->status, ROLE_DIM, " %s", name);
 	else if (row->process && row->process->shown.command_line && !row->object)
@@ -84,7 +93,7 @@ static void draw(struct view *view, struct app *app, struct area area)
 		if (put_advice(app, &rows->tally, *row, false))
 			return;
 	}
-	describe_selection(app, selected, rows->selection_cut);
+	describe_selection(app, &rows->figures.comparison, selected, rows->selection_cut);
 }
 
 static const struct column *name_of_grouping(size_t index)
@@ -162,6 +171,13 @@ static char *label_of(const struct row *row, enum field field)
 	return text;
 }
 
+static struct zoom zoom_into(const struct row *row, char *label)
+{
+	return (struct zoom){ .identity = row->identity,
+			      .likenesses = row_likenesses(row),
+			      .label = label };
+}
+
 static void push(struct rows *rows, struct app *app, struct zoom zoom, bool to_functions)
 {
 	zoom.row = rows->followed;
@@ -177,7 +193,7 @@ static bool is_zoomed(const struct app *app, const struct identity *identity)
 {
 	struct query query = app_query(app, 0);
 
-	return (query.zoom.fields & identity->fields) == identity->fields;
+	return ((query.zoom.fields | query.alike.fields) & identity->fields) == identity->fields;
 }
 
 static enum outcome zoom_into_part(struct rows *rows, struct app *app, enum field field)
@@ -191,8 +207,7 @@ static enum outcome zoom_into_part(struct rows *rows, struct app *app, enum fiel
 	if (part && is_zoomed(app, &part->identity))
 		app_warn(app, "Already zoomed into one %s; Esc goes back", column_of(field)->noun);
 	else if (part)
-		push(rows, app,
-		     (struct zoom){ .identity = part->identity, .label = label_of(part, field) },
+		push(rows, app, zoom_into(part, label_of(part, field)),
 		     vec_last(&rows->columns)->field == field);
 	tally_deinit(&parts, app->profile);
 	return OUTCOME_RECOUNT;
@@ -201,7 +216,7 @@ static enum outcome zoom_into_part(struct rows *rows, struct app *app, enum fiel
 void list_view_zoom(struct view *list, struct app *app, const struct row *row, enum field field)
 {
 	struct rows *rows = &list_of(list)->rows;
-	struct zoom zoom = { .identity = row->identity, .label = label_of(row, field) };
+	struct zoom zoom = zoom_into(row, label_of(row, field));
 
 	/* It takes the place of the like one that was zoomed into, and of its way back. */
 	for (size_t i = app->zooms.count; i-- > 0;) {
@@ -226,6 +241,10 @@ static enum outcome open_function(struct rows *rows, struct app *app, bool as_ca
 	struct tally parts = { 0 };
 	bool by_line = row->line && row->samples;
 
+	if (!row->samples && !row->total_samples) {
+		app_warn(app, "That has samples only in the baseline");
+		return OUTCOME_DRAW;
+	}
 	if (!row->own && (row->line || !row->function))
 		row = largest_part(app, row, by_line ? FIELD_OFFSET : FIELD_SYMBOL, &parts);
 
@@ -248,7 +267,7 @@ static enum outcome open_function(struct rows *rows, struct app *app, bool as_ca
 static enum outcome go_deeper(struct rows *rows, struct app *app)
 {
 	const struct row *row = rows_selected(rows);
-	struct zoom zoom = { .identity = row->identity };
+	struct zoom zoom = zoom_into(row, NULL);
 
 	if (row->identity.fields & (FIELD(SYMBOL) | FIELD(LINE)))
 		return open_function(rows, app, false);
@@ -265,7 +284,7 @@ static enum outcome go_deeper(struct rows *rows, struct app *app)
 static enum outcome go_back(struct rows *rows, struct app *app)
 {
 	if (!app->zooms.count)
-		return OUTCOME_DRAW;
+		return app->pinned ? travel_handle(app, REQUEST_NOW, 0) : OUTCOME_DRAW;
 
 	const struct zoom *zoom = &vec_last(&app->zooms);
 

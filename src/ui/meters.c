@@ -68,7 +68,7 @@ const char *meters_scope(const struct app *app)
 	unsigned followed = app->gauge.followed;
 	const char *label = app->session->target;
 
-	if (!(app_query(app, 0).zoom.fields & ~followed))
+	if (!(app_query(app, 0).zoom.fields & ~followed) && !app->zooms_by_name)
 		return NULL;
 	vec_foreach(zoom, &app->zooms)
 		if (zoom->identity.fields && !(zoom->identity.fields & ~followed))

@@ -90,6 +90,7 @@ static void recount(struct view *view, struct app *app)
 	struct query query = app_query(app, FIELD(PROCESS));
 
 	query.zoom.fields &= ~TASK_FIELDS;
+	query.alike.fields &= ~TASK_FIELDS;
 	/* Command lines change. */
 	if (processes->filter)
 		text_filter_renew(processes->filter);

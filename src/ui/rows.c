@@ -9,11 +9,13 @@
 #define SHARE_WIDTH 9
 #define COST_WIDTH 8
 #define SAMPLES_WIDTH 9
+#define TREND_WIDTH (TREND_SHOWN + 3)
 #define LEAST_LAST_WIDTH 24
+#define FEW_SAMPLES 50
 #define NO_ORDER SIZE_MAX
 
 struct layout {
-	int bar, cost, samples; /* widths; 0 where there is no room */
+	int bar, cost, samples, trend; /* widths; 0 where there is no room */
 	size_t figures;
 	size_t first_column;
 	int widths[MOST_COLUMNS];
@@ -29,6 +31,7 @@ void rows_deinit(struct rows *rows, struct app *app)
 {
 	figures_deinit(&rows->figures, app->profile);
 	tally_deinit(&rows->tally, app->profile);
+	tally_deinit(&rows->longer, app->profile);
 	vec_deinit(&rows->columns);
 	vec_deinit(&rows->shown);
 }
@@ -105,26 +108,47 @@ static void reset_order(struct rows *rows, const struct app *app)
 	rows->reversed = false;
 }
 
+static void count_with_trends(struct rows *rows, struct app *app, struct query query)
+{
+	uint64_t slice = !app->session->recording ? MIN(app->session->delay, SECOND)
+			 : app->slices.count
+				 ? app->slices.items[0]->end - app->slices.items[0]->start
+				 : 0;
+	uint64_t shortest = TREND_SHOWN * slice;
+	bool is_short = app->window && app->window < shortest;
+
+	query.trends = is_short || app->profile->untimed ? 0 : MAX(app->window, shortest);
+	tally_update(&rows->tally, app->profile, &app->slices, &query);
+	if (!is_short) {
+		tally_deinit(&rows->longer, app->profile);
+		return;
+	}
+	query.children = false;
+	query.trends = shortest;
+	query.from = travel_span(app, shortest).start;
+	tally_update(&rows->longer, app->profile, &app->slices, &query);
+}
+
 void rows_count(struct rows *rows, struct app *app, const struct query *query)
 {
-	struct row **shown;
-	size_t kept = 0;
 	size_t figures = rows->figures.columns.count;
 
-	tally_update(&rows->tally, app->profile, &app->slices, query);
-	figures_update(&rows->figures, app->profile, &app->slices, &rows->tally);
-	if (rows->figures.columns.count != figures)
-		reset_order(rows, app);
+	count_with_trends(rows, app, *query);
 	if (query->fields == FIELD(COMM))
 		tally_count_processes(&rows->tally);
-	tally_sort(&rows->tally, &rows->shown);
+	figures_update(&rows->figures, app->profile, &app->slices, &rows->tally,
+		       rows->compares ? app->baseline : NULL);
+	if (rows->figures.columns.count != figures)
+		reset_order(rows, app);
+	figures_sort_rows(&rows->figures, &rows->shown);
 	if (rows->tally.query.children && rows->order == 1)
 		rows_sort_by_children(&rows->shown);
-	shown = rows->shown.items;
-	while (kept < rows->shown.count &&
-	       (!rows->limited || session_shows_row(app->session, &rows->tally, shown[kept], kept)))
-		kept++;
-	rows->shown.count = kept;
+	if (rows->limited)
+		session_limit_rows(app->session, &rows->figures, &rows->shown);
+
+	struct row **shown = rows->shown.items;
+	size_t kept = rows->shown.count;
+
 	if (rows->order && !(rows->tally.query.children && rows->order == 1 && !rows->reversed))
 		order_by_column(rows);
 	for (size_t i = 0; rows->reversed && !is_ordered_by_figure(rows) && i < kept / 2; i++) {
@@ -199,7 +223,7 @@ static struct layout lay_out(const struct rows *rows, const struct app *app)
 		.bar = width >= 120  ? 14
 		       : width >= 76 ? 8
 				     : 0,
-		.cost = width >= 44 ? COST_WIDTH : 0,
+		.cost = width >= 44 && !rows->figures.comparison.baseline ? COST_WIDTH : 0,
 		.samples = app->session->style->show_samples && width >= 60 ? SAMPLES_WIDTH : 0,
 	};
 
@@ -217,6 +241,9 @@ static struct layout lay_out(const struct rows *rows, const struct app *app)
 			break;
 		room -= more;
 	}
+	if (keys_width + TREND_WIDTH <= room && !rows->figures.comparison.baseline &&
+	    !app->profile->untimed)
+		room -= layout.trend = TREND_WIDTH;
 	if (keys_width + layout.bar > room)
 		layout.bar = 0;
 	while (keys_width > room && layout.first_column < last)
@@ -228,9 +255,11 @@ static void put_title(const struct rows *rows, struct app *app, int y, const cha
 		      size_t order)
 {
 	struct line *line = &canvas_row(&app->canvas, y)->line;
-	bool ordering = rows->order == order;
-	bool rising = order && !is_ordered_by_figure(rows) ? !rows->reversed : rows->reversed;
-	const char *arrow = rising ? "▲" : order ? "▼" : "";
+	/* A comparison's own order is by the size of its first figure. */
+	bool ordering = !rows->order && rows->figures.comparison.baseline ? order == 1
+									  : rows->order == order;
+	bool rising = rows->order && !is_ordered_by_figure(rows) ? !rows->reversed : rows->reversed;
+	const char *arrow = rising ? "▲" : rows->order ? "▼" : "";
 	AUTO_FREE char *text = xasprintf("%s%s", title, ordering ? arrow : "");
 	int left = app_column(app, y);
 
@@ -254,6 +283,7 @@ static void draw_titles(const struct rows *rows, struct app *app, const struct l
 	for (size_t i = 0; i < layout->figures; i++)
 		put_title(rows, app, y, rows->figures.columns.items[i].title,
 			  -figure_width(&rows->figures.columns.items[i]), i + 1);
+	line_put_cell(&row->line, ROLE_HEADING, layout->trend ? "  Trend" : "", layout->trend);
 	for (size_t i = layout->first_column; i < rows->columns.count; i++) {
 		line_put(&row->line, ROLE_HEADING, "  ");
 		put_title(rows, app, y, rows->columns.items[i]->title, layout->widths[i],
@@ -280,6 +310,36 @@ static bool put_last_cell(struct line *line, enum role role, const char *text, i
 	return cut;
 }
 
+static void put_trend(const struct rows *rows, const struct row *row, struct line *line)
+{
+	const struct tally *tally = rows->longer.scale.cell ? &rows->longer : &rows->tally;
+	const struct row *counted = tally == &rows->tally ? row : tally_find(tally, row->key);
+
+	if (!counted || !counted->period) {
+		line_put_cell(line, ROLE_PLAIN, "", TREND_WIDTH);
+		return;
+	}
+
+	struct trend trend = trend_read(counted->cells, &tally->scale,
+					(double)counted->period / (double)counted->samples);
+	enum role role = trend.mark			  ? ROLE_HOT
+			 : counted->samples < FEW_SAMPLES ? ROLE_DIM
+							  : ROLE_ACCENT;
+	size_t skipped = trend.mark == TREND_NEW ? strlen("new") : 0;
+
+	line_put(line, role, skipped ? "  new" : "  ");
+	for (size_t i = skipped; i < TREND_SHOWN; i++)
+		bar_put_level(line, role, trend.levels[i], false);
+	line_put(line, role, trend.mark ? "↑" : " ");
+}
+
+static enum role figure_role(const struct figure *figure, struct figure_value value)
+{
+	if (value.certainty != CERTAIN)
+		return ROLE_DIM;
+	return figure->kind != FIGURE_CHANGE ? ROLE_PLAIN : value.value > 0 ? ROLE_HOT : ROLE_WARM;
+}
+
 /* Returns whether the last column did not fit. */
 static bool draw_row(const struct rows *rows, const struct app *app, const struct layout *layout,
 		     const struct row *row, uint64_t heaviest, struct line *line)
@@ -287,6 +347,8 @@ static bool draw_row(const struct rows *rows, const struct app *app, const struc
 	const struct tally *tally = &rows->tally;
 	char text[24];
 	bool cut = false;
+	const struct comparison *comparison = &rows->figures.comparison;
+	bool is_noise = comparison->baseline && !comparison_of_row(comparison, row).sure;
 
 	line_put(line, ROLE_PLAIN, app->canvas.width >= 30 ? "  " : "");
 	line_put_share(line, tally_share(tally, row->period));
@@ -303,18 +365,23 @@ static bool draw_row(const struct rows *rows, const struct app *app, const struc
 		const struct figure *figure = &rows->figures.columns.items[i];
 		struct figure_value value = figure_of(&rows->figures, figure, row);
 
-		line_put_cell(line, value.certainty == CERTAIN ? ROLE_PLAIN : ROLE_DIM,
-			      figure_text(text, figure, value), -figure_width(figure));
+		line_put_cell(line, figure_role(figure, value),
+			      figure_text(text, &rows->figures, figure, value),
+			      -figure_width(figure));
 	}
+	if (layout->trend)
+		put_trend(rows, row, line);
 	for (size_t i = layout->first_column; i < rows->columns.count; i++) {
 		const struct column *column = rows->columns.items[i];
 		AUTO_FREE char *cell = column->describe(row);
 
 		line_put(line, ROLE_PLAIN, "  ");
 		if (layout->widths[i])
-			line_put_cell(line, cell_role(column, row), cell, layout->widths[i]);
+			line_put_cell(line, is_noise ? ROLE_DIM : cell_role(column, row), cell,
+				      layout->widths[i]);
 		else
-			cut = put_last_cell(line, cell_role(column, row), cell, app->canvas.width);
+			cut = put_last_cell(line, is_noise ? ROLE_DIM : cell_role(column, row),
+					    cell, app->canvas.width);
 	}
 	return cut;
 }
@@ -323,6 +390,8 @@ static const char *explain_empty(const struct rows *rows, const struct app *app)
 {
 	if (count_never_ran(rows->tally.totals.turns))
 		return "Not counted: the event has never had a counter.";
+	if (rows->tally.needs_stacks && !rows->tally.totals.duration && app->pinned)
+		return "There are no stacks from this time.";
 	if (rows->tally.needs_stacks && !rows->tally.totals.duration)
 		return app_event(app)->stacks.mode ? "Collecting stacks…"
 						   : "This needs stacks; press g.";
@@ -332,7 +401,9 @@ static const char *explain_empty(const struct rows *rows, const struct app *app)
 		return "No samples here in this window. Esc undoes a zoom; w widens the window.";
 	if (rows->tally.idle)
 		return "Idle: nothing has run.";
-	return rows->tally.totals.duration < SECOND ? "Sampling…" : "No samples in this window.";
+	return rows->tally.totals.duration < SECOND && !app->pinned && !app->session->recording
+		       ? "Sampling…"
+		       : "No samples in this window.";
 }
 
 void rows_draw(struct rows *rows, struct app *app, struct area area)
@@ -354,7 +425,10 @@ void rows_draw(struct rows *rows, struct app *app, struct area area)
 			 layout.figures + 1 < rows->figures.columns.count ? " and more" : "");
 	if (has_titles)
 		draw_titles(rows, app, &layout, area.top++);
-	for (size_t i = 0; i < (rows->order || rows->reversed ? rows->shown.count : !!visible); i++)
+	for (size_t i = 0; i < (rows->order || rows->reversed || rows->figures.comparison.baseline
+					? rows->shown.count
+					: !!visible);
+	     i++)
 		heaviest = MAX(heaviest, rows->shown.items[i]->period);
 	for (size_t i = 0; i < visible; i++) {
 		bool cut = draw_row(rows, app, &layout, rows->shown.items[top + i], heaviest,

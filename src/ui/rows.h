@@ -8,6 +8,7 @@
 
 struct rows {
 	struct tally tally;
+	struct tally longer; /* for the trends, where the window is too short for them */
 	struct figures figures;
 	column_vec columns;
 	row_vec shown;
@@ -16,6 +17,7 @@ struct rows {
 	size_t order; /* 0 for the heaviest first; otherwise by a figure or, after those, a column;
 			 from 1 */
 	bool reversed;
+	bool compares;		  /* with the baseline, if there is one */
 	bool limited;		  /* by -E and --percent-limit */
 	bool selection_cut;	  /* its last column did not fit, when it was last drawn */
 	int widths[MOST_COLUMNS]; /* they only grow, so that the columns stand still */

@@ -10,6 +10,7 @@ static const uint64_t windows[] = { SECOND, 10 * SECOND, 60 * SECOND };
 static void show_afresh(struct app *app)
 {
 	app->frozen = false;
+	app->pinned = 0;
 	app->steady_until = 0;
 	app_take_slices(app);
 }
@@ -161,6 +162,10 @@ bool sampling_need_stacks(struct app *app)
 {
 	if (app->session->recording && !app_event(app)->stacks.mode)
 		app_warn(app, "This was recorded without stacks; record with -g");
+	if (app->pinned && !app->session->recording && !app_event(app)->stacks.mode) {
+		app_warn(app, "Stacks are not being collected; g starts them, and returns to now");
+		return false;
+	}
 	return app_event(app)->stacks.mode || (!app->session->recording && set_stacks(app, true));
 }
 
@@ -264,6 +269,10 @@ static void next_window(struct app *app)
 {
 	uint64_t given = app->session->style->window, next = 0;
 
+	if (app->profile->untimed) {
+		app_warn(app, "This recording has no times");
+		return;
+	}
 	for (size_t i = ARRAY_SIZE(windows); i-- > 0 && windows[i] > app->window;)
 		next = windows[i];
 	app->window = given > app->window && (given < next || !next) ? given : next;

@@ -92,7 +92,10 @@ void zoom_apply(const struct app *app, struct query *query)
 {
 	query->hide_kernel = query->hide_user = false;
 	vec_foreach(zoom, &app->zooms) {
-		identity_merge(&query->zoom, &zoom->identity, zoom->identity.fields);
+		if (app->zooms_by_name)
+			identity_merge(&query->alike, &zoom->likenesses, zoom->identity.fields);
+		else
+			identity_merge(&query->zoom, &zoom->identity, zoom->identity.fields);
 		query->hide_kernel |= zoom->kind == ZOOM_NO_KERNEL;
 		query->hide_user |= zoom->kind == ZOOM_NO_USER;
 		if (zoom->filter) {

@@ -1,13 +1,17 @@
 /* Made-up samples through the table, slices, history and tallies, against sums kept by hand. */
 #include "unit/unit.h"
 
-#include "profile/tally.h"
+#include <math.h>
+
+#include "profile/comparison.h"
+#include "profile/likeness.h"
+#include "profile/timeline.h"
 
 #define FUNCTIONS 20
 #define FUNCTION_SIZE 16
 #define COMMANDS 3
 #define LIVE_TASKS 8
-#define SECONDS 400
+#define SECONDS 700
 #define CAP (96u << 10)
 #define FIRST_PID 5000000 /* above any real one */
 
@@ -17,7 +21,7 @@ struct world {
 	struct task *shell, *tasks[LIVE_TASKS];
 	pid_t next_pid;
 	uint64_t seed;
-	uint64_t periods[FUNCTIONS][COMMANDS];
+	uint64_t periods[SECONDS][FUNCTIONS][COMMANDS];
 };
 
 static void replace_task(struct world *world, size_t index, uint64_t time)
@@ -84,7 +88,7 @@ static void live_one_second(struct world *world, uint64_t second)
 					 0 };
 
 		table_add(&world->profile.table, &(struct table_entry){ key, 1, period });
-		world->periods[offset / FUNCTION_SIZE][key.task->name[0] - 'a'] += period;
+		world->periods[second][offset / FUNCTION_SIZE][key.task->name[0] - 'a'] += period;
 		if (random_below(&world->seed, 30) == 0)
 			replace_task(world, index, slice->start + 2);
 	}
@@ -116,6 +120,17 @@ static size_t bytes_beyond_window(const struct history *history)
 	return bytes;
 }
 
+static uint64_t sum_by_hand(const struct world *world, const struct row *row, uint64_t from,
+			    uint64_t until)
+{
+	uint64_t sum = 0;
+
+	for (uint64_t second = from / SECOND; second < until / SECOND; second++)
+		sum += world->periods[second][row->function->start / FUNCTION_SIZE]
+				     [row->comm[0] - 'a'];
+	return sum;
+}
+
 TEST(totals_stay_exact_within_the_cap)
 {
 	static struct world world;
@@ -134,9 +149,7 @@ TEST(totals_stay_exact_within_the_cap)
 	assert_int_equal(tally.samples, SECONDS * 300);
 	assert_int_equal(tally.rows.count, FUNCTIONS * COMMANDS);
 	vec_foreach(row, &tally.rows)
-		assert_int_equal(
-			row->period,
-			world.periods[row->function->start / FUNCTION_SIZE][row->comm[0] - 'a']);
+		assert_int_equal(row->period, sum_by_hand(&world, row, 0, SECONDS * SECOND));
 	tally_deinit(&tally, &world.profile);
 	world_deinit(&world);
 }
@@ -199,6 +212,161 @@ TEST(a_moving_window_equals_one_counted_afresh)
 	world_deinit(&world);
 }
 
+static void expect_sums_by_hand(const struct world *world, const struct tally *tally)
+{
+	uint64_t from = tally->slices.items[0]->start, until = vec_last(&tally->slices)->end;
+
+	assert_int_equal(tally->totals.duration, until - from);
+	assert_int_equal(tally->samples, (until - from) / SECOND * 300);
+	vec_foreach(row, &tally->rows) {
+		uint64_t in_cells = 0;
+
+		assert_int_equal(row->period, sum_by_hand(world, row, from, until));
+		for (size_t i = 0; i < TREND_CELLS; i++)
+			in_cells += row->cells[i];
+		/* Each share of an entry is rounded down. */
+		assert_in_range(row->period - in_cells, 0, row->samples * TREND_CELLS);
+	}
+}
+
+static void wander_through_history(size_t cap, unsigned lacks, uint64_t longest_slice)
+{
+	static struct world world;
+	struct query query = { .fields = FIELD(SYMBOL) | FIELD(COMM), .trends = 10 * SECOND };
+	struct timeline timeline = { 0 };
+	struct tally tally = { 0 };
+	const slice_vec *slices = &world.profile.history.slices;
+
+	world_init(&world, 0);
+	world.profile.history.policy.cap = cap;
+	for (uint64_t second = 0; second < SECONDS; second++) {
+		live_one_second(&world, second);
+		/* It mostly steps, and sometimes jumps. */
+		uint64_t moment = second % 16 ? query.until + random_below(&world.seed, 7) * SECOND
+					      : random_below(&world.seed, second + 4) * SECOND;
+		const struct slice *last = slices_find(slices, 0, moment - MIN(moment, 3 * SECOND));
+
+		query.until = last->end;
+		query.from = MIN(last->start,
+				 last->end - MIN(last->end, (second / 16 % 3 * 25 + 1) * SECOND));
+		tally_update(&tally, &world.profile, slices, &query);
+		expect_sums_by_hand(&world, &tally);
+		timeline_update(&timeline, &world.profile, &query);
+	}
+	assert_int_equal(slices->items[0]->lacks, lacks);
+	assert_int_equal(timeline.points.count, slices->count);
+	for (size_t i = 0; i < slices->count; i++) {
+		const struct slice *slice = slices->items[i];
+
+		assert_in_range(slice->end - slice->start, SECOND, longest_slice);
+		assert_int_equal(timeline.points.items[i].start, slice->start);
+		assert_int_equal(
+			llround(timeline.points.items[i].load * (double)slice->totals.duration),
+			query_sum_slice(&query, slice));
+	}
+	timeline_deinit(&timeline, &world.profile);
+	tally_deinit(&tally, &world.profile);
+	world_deinit(&world);
+}
+
+TEST(any_window_equals_its_samples)
+{
+	wander_through_history(SIZE_MAX, 0, 10 * SECOND);
+}
+
+TEST(any_window_equals_its_samples_when_detail_is_given_up)
+{
+	wander_through_history(4 * CAP, DETAIL_ALL, SECONDS * SECOND);
+}
+
+TEST(the_last_minute_keeps_its_detail_longest)
+{
+	static struct world world;
+	const slice_vec *slices = &world.profile.history.slices;
+
+	world_init(&world, 0);
+	world.profile.history.policy.cap = 3u << 20;
+	for (uint64_t second = 0; second < SECONDS / 2; second++)
+		live_one_second(&world, second);
+	assert_true(slices->items[0]->lacks & DETAIL_INSTRUCTION);
+	for (size_t age = 1; age <= 60; age++) {
+		assert_int_equal(slices->items[slices->count - age]->lacks, 0);
+		assert_int_equal(slices->items[slices->count - age]->totals.duration, SECOND);
+	}
+	world_deinit(&world);
+}
+
+static struct measure draw_count(uint64_t *seed, uint64_t in_a_thousand, uint64_t seconds)
+{
+	double count = 0;
+
+	for (uint64_t i = 0; i < 1000 * seconds; i++)
+		count += random_below(seed, 1000) < in_a_thousand;
+	return (struct measure){ count, count * 1000, (double)seconds };
+}
+
+TEST(chance_is_no_change_and_a_doubling_is_one)
+{
+	uint64_t seed = 9;
+	int false_alarms = 0;
+
+	for (int i = 0; i < 1000; i++) {
+		uint64_t share = 1 + random_below(&seed, 100), seconds = 1 + random_below(&seed, 3);
+
+		false_alarms += measures_differ(draw_count(&seed, share, 1),
+						draw_count(&seed, share, seconds));
+		assert_true(measures_differ(draw_count(&seed, 200 + share, 1),
+					    draw_count(&seed, 2 * (200 + share), seconds)));
+	}
+	assert_in_range(false_alarms, 0, 3);
+	assert_false(measures_differ((struct measure){ 1e6, 1e6, 1 },
+				     (struct measure){ 1.02e6, 1.02e6, 1 }));
+	assert_false(measures_differ((struct measure){ 0, 0, 1 }, (struct measure){ 5, 5, 1 }));
+	assert_true(measures_differ((struct measure){ 0, 0, 1 }, (struct measure){ 20, 20, 1 }));
+}
+
+static int mark_of(uint64_t earlier, uint64_t recent)
+{
+	struct trend_scale scale = { .cell = SECOND, .newest = 9 };
+	uint64_t cells[TREND_CELLS] = { 0 };
+
+	for (size_t i = 0; i < 10; i++) {
+		scale.seconds[i] = 1;
+		cells[i] = i < 7 ? earlier : recent;
+	}
+	return (int)trend_read(cells, &scale, 1).mark;
+}
+
+TEST(only_a_sharp_and_sure_rise_is_marked)
+{
+	assert_int_equal(mark_of(0, 50), TREND_NEW);
+	assert_int_equal(mark_of(20, 100), TREND_RISING);
+	assert_int_equal(mark_of(0, 1), TREND_STEADY);
+	assert_int_equal(mark_of(500, 700), TREND_STEADY);
+	assert_int_equal(mark_of(100, 0), TREND_STEADY);
+}
+
+static bool are_alike(const char *a, const char *b)
+{
+	struct object object = { .name = "o" };
+
+	return function_likeness(&(struct function){ &object, .name = (char *)a, .start = 1 }) ==
+	       function_likeness(&(struct function){ &object, .name = (char *)b, .start = 2 });
+}
+
+TEST(a_rebuilt_function_is_known_by_its_name)
+{
+	assert_true(are_alike("parse", "parse"));
+	assert_true(are_alike("parse.constprop.0.isra.0", "parse"));
+	assert_true(are_alike("parse.llvm.123", "parse.llvm.987"));
+	assert_true(are_alike("_ZN3app5parse17h0123456789abcdefE",
+			      "_ZN3app5parse17hfedcba9876543210E"));
+	assert_false(are_alike("main.run.func1.1", "main.run.func1.2"));
+	assert_false(are_alike("main.part.Read", "main.part.Write"));
+	assert_false(are_alike("_Z5parsei", "_Z5parsel"));
+	assert_false(are_alike(NULL, NULL));
+}
+
 static void add_cycles(struct slice *slice, struct task *task, struct object *object, bool idle,
 		       uint64_t period)
 {
@@ -258,5 +426,11 @@ TEST(a_reused_pid_is_another_process)
 RUN_TESTS(cmocka_unit_test(totals_stay_exact_within_the_cap),
 	  cmocka_unit_test(a_report_keeps_the_details_that_it_needs),
 	  cmocka_unit_test(a_moving_window_equals_one_counted_afresh),
+	  cmocka_unit_test(any_window_equals_its_samples),
+	  cmocka_unit_test(any_window_equals_its_samples_when_detail_is_given_up),
+	  cmocka_unit_test(the_last_minute_keeps_its_detail_longest),
+	  cmocka_unit_test(chance_is_no_change_and_a_doubling_is_one),
+	  cmocka_unit_test(only_a_sharp_and_sure_rise_is_marked),
+	  cmocka_unit_test(a_rebuilt_function_is_known_by_its_name),
 	  cmocka_unit_test(idle_cycles_are_no_cpu_time),
 	  cmocka_unit_test(a_reused_pid_is_another_process))

@@ -15,6 +15,9 @@
 
 #define UNIT UINT64_C(20000)
 #define PAGES 256
+#ifndef TRANSFORM_UNITS
+#define TRANSFORM_UNITS 30
+#endif
 
 static double duration = 30;
 static const char *argument;
@@ -26,7 +29,7 @@ WORKER static void parse(void)
 
 WORKER static void transform(void)
 {
-	SPIN(30 * UNIT);
+	SPIN(TRANSFORM_UNITS * UNIT);
 }
 
 WORKER static void emit(void)
@@ -79,6 +82,16 @@ static void run_split(void)
 {
 	FOR_SECONDS(duration)
 	{
+		parse();
+		transform();
+		emit();
+	}
+}
+
+/* The same work however long it takes: about the duration, on a fast machine. */
+static void run_batch(void)
+{
+	for (int round = 0; round < 400 * duration; round++) {
 		parse();
 		transform();
 		emit();
@@ -254,14 +267,23 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } modes[] = {
-	{ "split", run_split },		  { "burn", run_burn },
-	{ "faults", run_faults },	  { "counted-faults", run_counted_faults },
-	{ "divide", run_divide },	  { "chase", run_chase },
-	{ "service", run_service },	  { "threads", run_threads },
-	{ "leaderless", run_leaderless }, { "brief-threads", run_brief_threads },
-	{ "renames", run_renames },	  { "late", run_late },
-	{ "clock", run_clock },		  { "system-calls", run_system_calls },
-	{ "mutex", run_mutex },		  { "many-mappings", run_many_mappings },
+	{ "split", run_split },
+	{ "burn", run_burn },
+	{ "faults", run_faults },
+	{ "counted-faults", run_counted_faults },
+	{ "divide", run_divide },
+	{ "chase", run_chase },
+	{ "service", run_service },
+	{ "threads", run_threads },
+	{ "leaderless", run_leaderless },
+	{ "brief-threads", run_brief_threads },
+	{ "renames", run_renames },
+	{ "late", run_late },
+	{ "clock", run_clock },
+	{ "system-calls", run_system_calls },
+	{ "mutex", run_mutex },
+	{ "batch", run_batch },
+	{ "many-mappings", run_many_mappings },
 };
 
 int main(int count, char **arguments)

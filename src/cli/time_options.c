@@ -1,0 +1,52 @@
+/* What the options about history and baselines mean. */
+#include "cli/option_values.h"
+
+#define LEAST_HISTORY (64u << 10)
+
+static struct error *set_history(struct options *options, const char *text)
+{
+	double bytes;
+
+	if (!option_parse_size(text, 1 << 20, &bytes) || bytes < LEAST_HISTORY ||
+	    bytes > (double)(SIZE_MAX / 2))
+		return error_usage(
+			"--history takes a size from 64K up, such as 200M or 1G; not '%s'", text);
+	options->history = (size_t)bytes;
+	return NULL;
+}
+
+static struct error *set_compare(struct options *options, const char *text)
+{
+	if (!option_is_word(text, "totals") && !option_is_word(text, "rates"))
+		return error_usage("--compare takes totals or rates; not '%s'", text);
+	options->compare = option_is_word(text, "totals") ? COMPARE_TOTALS : COMPARE_RATES;
+	return NULL;
+}
+
+SETTER(set_baseline, baseline, argument)
+
+/* clang-format off */
+const struct option_spec time_option_specs[] = {
+	{ "history", 0, "SIZE", TABLE_COMMANDS, set_history, "memory for the past; more keeps more detail" },
+	{ "baseline", 0, "FILE", TABLE_COMMANDS, set_baseline, "show the change from this recording" },
+	{ "compare", 0, "HOW", COMMAND_REPORT, set_compare, "with it: totals of a job, or rates a second" },
+	{ NULL, 0, NULL, 0, NULL, NULL },
+};
+/* clang-format on */
+
+struct error *time_options_complete(const struct options *options)
+{
+	const struct style *style = &options->style;
+
+	if (!options->baseline)
+		return options->compare ? error_usage("--compare needs a --baseline") : NULL;
+	if (style->format == FORMAT_FOLDED || style->format == FORMAT_PPROF)
+		return error_usage("--baseline works on the screen and in text, json, csv and svg");
+	if (style->names.pids.count || style->names.tids.count)
+		return error_usage(
+			"a baseline has other ids than --pid and --tid; pick with --comms");
+	if (options->files.input && strcmp(options->baseline, "-") == 0 &&
+	    strcmp(options->files.input, "-") == 0)
+		return error_usage("only one of --baseline and -i can be standard input");
+	return NULL;
+}

@@ -1,0 +1,102 @@
+#include "profile/likeness.h"
+
+#include "base/text.h"
+
+#define DIGITS "0123456789"
+#define RUST_HASH_LENGTH 20 /* 17h, sixteen digits, E */
+
+static uint64_t hash_part(uint64_t hash, const char *text, size_t length)
+{
+	while (length--)
+		hash = hash_mix(hash, (uint8_t)*text++);
+	return hash;
+}
+
+/* What compilers add to a name to keep it unique differs from build to build. */
+static size_t length_without_numbering(const char *name)
+{
+	static const char *const suffixes[] = { ".isra.", ".constprop.", ".part.",  ".cold.",
+						".llvm.", ".lto_priv.",	 ".__uniq." };
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes) && strchr(name, '.'); i++) {
+		const char *found = strstr(name, suffixes[i]);
+
+		if (found && strspn(found + strlen(suffixes[i]), DIGITS))
+			length = MIN(length, (size_t)(found - name));
+	}
+
+	const char *hash = name + length - MIN(length, RUST_HASH_LENGTH);
+
+	return text_starts_with(name, "_ZN") && text_starts_with(hash, "17h") &&
+			       strspn(hash + 3, DIGITS "abcdef") == 16
+		       ? length - RUST_HASH_LENGTH
+		       : length;
+}
+
+/* Without a process's id, or a library's version. */
+uint64_t object_likeness(const struct object *object)
+{
+	const char *name = object->name;
+	const char *end = object->kind == OBJECT_JIT ? strrchr(name, ' ') : strstr(name, ".so.");
+
+	return hash_part(object->in_kernel, name, end ? (size_t)(end - name) : strlen(name));
+}
+
+uint64_t function_likeness(const struct function *function)
+{
+	if (!function)
+		return 0;
+	if (!function->name)
+		return hash_mix(object_likeness(function->object), function->start);
+	return hash_part(function->object->in_kernel, function->name,
+			 length_without_numbering(function->name));
+}
+
+uint64_t row_likeness(const struct row *row, unsigned field)
+{
+	switch (field) {
+	case FIELD_PROCESS:
+		return hash_string(0, row->process->shown.name);
+	case FIELD_THREAD:
+		return hash_string(0, row->comm);
+	case FIELD_CGROUP:
+		return row->cgroup ? hash_string(0, row->cgroup->label) : 0;
+	case FIELD_OBJECT:
+		return object_likeness(row->object);
+	case FIELD_LINE:
+		return row->line ? hash_string(0, text_base_name(row->line))
+				 : function_likeness(row->function);
+	case FIELD_SYMBOL:
+		return function_likeness(row->function);
+	case FIELD_OWN:
+		return hash_string(hash_mix(function_likeness(row->own), 0) +
+					   function_likeness(row->through),
+				   row->way);
+	case FIELD_MAPPING:
+		return row->mapping ? object_likeness(row->mapping) : 0;
+	case FIELD_DATA:
+		return row->variable && row->variable->name ? function_likeness(row->variable) : 0;
+	default:
+		return row->identity.values[field];
+	}
+}
+
+struct identity row_likenesses(const struct row *row)
+{
+	struct identity likenesses = { .fields = row->identity.fields };
+
+	for_each_field(field, likenesses.fields)
+		likenesses.values[field] = row_likeness(row, field);
+	return likenesses;
+}
+
+bool entry_is_like(const struct entry *entry, const struct identity *likenesses)
+{
+	struct row row = entry_row(entry, likenesses->fields, 0);
+
+	for_each_field(field, likenesses->fields)
+		if (row_likeness(&row, field) != likenesses->values[field])
+			return false;
+	return true;
+}
