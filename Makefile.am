@@ -169,6 +169,8 @@ libsymtop_a_SOURCES = \
 	src/output/stat_report.h \
 	src/output/svg.c \
 	src/output/svg.h \
+	src/output/waiting.c \
+	src/output/waiting.h \
 	src/profile/annotation.c \
 	src/profile/annotation.h \
 	src/profile/choice.c \
@@ -223,10 +225,13 @@ libsymtop_a_SOURCES = \
 	src/profile/stack.h \
 	src/profile/stats.c \
 	src/profile/stats.h \
+	src/profile/switches.c \
+	src/profile/switches.h \
 	src/profile/table.c \
 	src/profile/table.h \
 	src/profile/tally.c \
 	src/profile/tally.h \
+	src/profile/tally_costs.c \
 	src/profile/tally_stacks.c \
 	src/profile/tally_stacks.h \
 	src/profile/timeline.c \
@@ -235,6 +240,12 @@ libsymtop_a_SOURCES = \
 	src/profile/tracker.h \
 	src/profile/trend.c \
 	src/profile/trend.h \
+	src/profile/wait_places.c \
+	src/profile/wait_places.h \
+	src/profile/waiter.h \
+	src/profile/waits.c \
+	src/profile/waits.h \
+	src/profile/waits_cut.c \
 	src/profile/walker.c \
 	src/profile/walker.h \
 	src/source/count.h \
@@ -275,6 +286,8 @@ libsymtop_a_SOURCES = \
 	src/task/reach.h \
 	src/task/shelf.c \
 	src/task/shelf.h \
+	src/task/sleeper.c \
+	src/task/sleeper.h \
 	src/task/space.c \
 	src/task/space.h \
 	src/task/target.c \
@@ -312,6 +325,7 @@ libsymtop_a_SOURCES = \
 	src/ui/terminal.h \
 	src/ui/timeline_bar.c \
 	src/ui/travel.c \
+	src/ui/waiting.c \
 	src/ui/zoom.c
 
 dist_man_MANS = doc/symtop.1

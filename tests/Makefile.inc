@@ -2,7 +2,7 @@
 
 SHELL_TESTS = tests/sampling.test tests/reports.test tests/screen.test tests/naming.test \
 	tests/runtimes.test tests/annotate.test tests/threads.test tests/stat.test tests/events.test \
-	tests/stacks.test tests/exports.test tests/time.test
+	tests/stacks.test tests/exports.test tests/time.test tests/waits.test
 UNIT_TESTS = tests/unit/base tests/unit/event tests/unit/history tests/unit/listing \
 	tests/unit/manual tests/unit/metrics tests/unit/space tests/unit/symbols tests/unit/unwind
 CMOCKA_LDADD = $(LDADD) $(CMOCKA_LIBS)

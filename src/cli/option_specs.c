@@ -253,6 +253,7 @@ static struct error *set_duration(struct options *options, const char *text)
 
 static struct error *set_window(struct options *options, const char *text)
 {
+	options->has_window = true;
 	options->style.window = 0;
 	return option_is_word(text, "all")
 		       ? NULL

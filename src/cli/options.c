@@ -254,7 +254,14 @@ static struct error *complete(struct options *options)
 		style->window = options->delay;
 	if (options->files.input)
 		style->window = 0;
-	if (!style->columns.count && options->memory) {
+	/* Waits are measured, so they need no long window, which would hide a stall. */
+	style->window_of_waits =
+		options->has_window || options->zero ? style->window : 2 * options->delay;
+	if (!style->columns.count && options->off_cpu) {
+		vec_push(&style->columns, column_of(FIELD_COMM));
+		vec_push(&style->columns, column_of(FIELD_STATE));
+		vec_push(&style->columns, column_of(FIELD_OWN));
+	} else if (!style->columns.count && options->memory) {
 		vec_push(&style->columns, column_of(FIELD_DATA));
 		vec_push(&style->columns, column_of(FIELD_SYMBOL));
 	} else if (!style->columns.count) {

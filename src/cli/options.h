@@ -63,7 +63,8 @@ struct options {
 	string_vec patterns; /* to list */
 	struct stack_setting stacks;
 	bool follows_g; /* the latest option was -g */
-	bool memory;
+	bool memory, off_cpu;
+	bool has_window;
 	size_t history; /* 0 for the default */
 	const char *baseline;
 	enum {

@@ -87,8 +87,8 @@ static struct history_policy choose_history(const struct run *run, unsigned need
 	unsigned filtered = (names->pids.count ? FIELD(PROCESS) : 0) |
 			    (names->tids.count ? FIELD(THREAD) : 0) |
 			    (names->cpus.count ? FIELD(CPU) : 0);
-	unsigned details =
-		fields_details(needs | filtered) | (options->stacks.mode ? DETAIL_STACK : 0u);
+	unsigned details = fields_details(needs | filtered) |
+			   (options->stacks.mode || options->off_cpu ? DETAIL_STACK : 0u);
 
 	if (options->style.inlined || options->style.format == FORMAT_PPROF)
 		details |= DETAIL_INSTRUCTION;
@@ -144,6 +144,8 @@ static struct error *choose_events(struct run *run)
 	vec_foreach(sampling, &run->events)
 		if (options->memory)
 			choice_set_memory(sampling);
+	if (options->off_cpu)
+		vec_push(&run->events, choice_of_waits(options->rate));
 	if (!run->events.count)
 		run->fallback = (options->memory ? choice_add_memory : choice_add_default)(
 			&run->events, &run->machine, options->rate);
@@ -225,6 +227,8 @@ struct error *run_init(struct run *run, struct options *options, unsigned needs)
 		.delay = options->delay,
 		.style = &options->style,
 		.target = run->target_label,
+		.has_target = target_is_service(&options->target) ||
+			      options->target.cgroups.count || options->target.has_uid,
 		.rate = options->rate,
 		.stacks = options->stacks,
 		.fallback = run->fallback ? run->fallback->message : NULL,

@@ -100,10 +100,13 @@ struct error *stack_options_complete(struct options *options)
 	const struct style *style = &options->style;
 	bool is_export = style->format > FORMAT_CSV;
 
-	if (options->files.input ||
-	    (!options->stacks.mode &&
-	     (is_export || style->children == CHILDREN_FIRST || style->inlined ||
-	      columns_fields(&style->columns) & FIELD(OWN))))
+	if (options->off_cpu && !options->stacks.mode)
+		options->style.call_graph.hidden =
+			!style->inlined && style->children != CHILDREN_FIRST;
+	else if (options->files.input ||
+		 (!options->stacks.mode &&
+		  (is_export || style->children == CHILDREN_FIRST || style->inlined ||
+		   columns_fields(&style->columns) & FIELD(OWN))))
 		options->stacks.mode = STACKS_DWARF;
 	if (is_export && (options->events.count > 1 || style->metrics.count))
 		return error_usage("folded stacks, SVG and pprof are of one event; give only one");

@@ -1,4 +1,4 @@
-/* What the options about history and baselines mean. */
+/* What the options about history, baselines and waiting mean. */
 #include "cli/option_values.h"
 
 #define LEAST_HISTORY (64u << 10)
@@ -23,10 +23,14 @@ static struct error *set_compare(struct options *options, const char *text)
 	return NULL;
 }
 
+SETTER(set_off_cpu, off_cpu, true)
+SETTER(set_idle, style.idle_waits, true)
 SETTER(set_baseline, baseline, argument)
 
 /* clang-format off */
 const struct option_spec time_option_specs[] = {
+	{ "off-cpu", 0, NULL, COMMAND_MONITOR, set_off_cpu, "rank by time spent waiting, not running" },
+	{ "idle", 0, NULL, COMMAND_MONITOR, set_idle, "with it, count threads that only sleep too" },
 	{ "history", 0, "SIZE", TABLE_COMMANDS, set_history, "memory for the past; more keeps more detail" },
 	{ "baseline", 0, "FILE", TABLE_COMMANDS, set_baseline, "show the change from this recording" },
 	{ "compare", 0, "HOW", COMMAND_REPORT, set_compare, "with it: totals of a job, or rates a second" },
@@ -38,6 +42,11 @@ struct error *time_options_complete(const struct options *options)
 {
 	const struct style *style = &options->style;
 
+	if (options->off_cpu && (options->memory || style->metrics.count || options->events.count))
+		return error_usage(
+			"--off-cpu is an event of its own; leave out -e, --mem and --metrics");
+	if (!options->off_cpu && columns_fields(&style->columns) & FIELD(LOCK))
+		return error_usage("only waits have a lock to sort by; give --off-cpu");
 	if (!options->baseline)
 		return options->compare ? error_usage("--compare needs a --baseline") : NULL;
 	if (style->format == FORMAT_FOLDED || style->format == FORMAT_PPROF)

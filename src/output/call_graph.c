@@ -12,6 +12,8 @@ char *frame_name(struct function *function)
 		return xstrdup("(loading symbols)");
 	if (function->host)
 		return xasprintf("%s (inlined)", function_short_name(function));
+	if (function->object->kind == OBJECT_NOWHERE && !function->start)
+		return xstrdup(function->object->name);
 	if (function->name || function->catch_all)
 		return xstrdup(function_shown_name(function));
 	return xasprintf("%s+%s", function->object->name, function_short_name(function));
@@ -88,8 +90,9 @@ static int compare_names(const void *left, const void *right)
 		      ((const struct named_node *)right)->name);
 }
 
-static void fold(const struct graph *graph, uint32_t parent, struct line *above, FILE *out)
+static void fold(const struct tally *tally, uint32_t parent, struct line *above, FILE *out)
 {
+	const struct graph *graph = &tally->graph;
 	VEC(struct named_node) children = { 0 };
 	size_t length = above->text.count;
 
@@ -99,7 +102,9 @@ static void fold(const struct graph *graph, uint32_t parent, struct line *above,
 			vec_push(&children, { at, node_name(&graph->nodes.items[at]) });
 	vec_sort(&children, compare_names);
 	vec_foreach(child, &children) {
-		uint64_t own = graph->nodes.items[child->index].self_samples;
+		const struct node *node = &graph->nodes.items[child->index];
+		uint64_t own =
+			tally->is_waits ? (node->self_period + 500) / 1000 : node->self_samples;
 
 		/* Java's names have them. */
 		for (char *at = child->name; (at = strchr(at, ';'));)
@@ -108,7 +113,7 @@ static void fold(const struct graph *graph, uint32_t parent, struct line *above,
 		line_add(above, ROLE_PLAIN, length ? ";%s" : "%s", child->name);
 		if (own)
 			fprintf(out, "%s %" PRIu64 "\n", line_text(above), own);
-		fold(graph, child->index, above, out);
+		fold(tally, child->index, above, out);
 		free(child->name);
 	}
 	vec_deinit(&children);
@@ -130,5 +135,5 @@ void folded_print(const struct tally *tally, FILE *out)
 	AUTO_LINE struct line above = { 0 };
 
 	if (root != NO_NODE)
-		fold(&tally->graph, root, &above, out);
+		fold(tally, root, &above, out);
 }

@@ -11,6 +11,7 @@ static const struct {
 } units[] = {
 	[COST_CPU_PERCENT] = { "CPU%", "cpu_percent" },
 	[COST_PER_SECOND] = { "a second", "per_second" },
+	[COST_THREADS] = { "threads", "threads" },
 	[COST_SECONDS] = { "seconds", "seconds" },
 	[COST_EVENTS] = { "in all", "events" },
 };
@@ -33,6 +34,8 @@ const char *change_cost_text(char buffer[static 16], enum cost_unit unit, double
 
 	if (unit == COST_CPU_PERCENT)
 		snprintf(buffer, 16, "%s%.*f", sign, size < 0.095 ? 2 : size < 999.5, size);
+	else if (unit == COST_THREADS)
+		snprintf(buffer, 16, "%s%.*f", sign, size < 99.5 ? 2 : 0, size);
 	else if (unit == COST_SECONDS)
 		snprintf(buffer, 16, "%s%.*fs", sign, size < 9.9995 ? 3 : size < 999.5, size);
 	else

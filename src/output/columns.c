@@ -5,6 +5,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "output/call_graph.h"
+#include "output/changes.h"
 #include "task/advice.h"
 
 #define FOLDED "(several)"
@@ -22,7 +23,7 @@ static char *describe_comm(const struct row *row)
 {
 	char *text = text_clean(row->comm);
 
-	if (row->processes > 1)
+	if (row->processes > 1 && !row->lock)
 		REPLACE(text, xasprintf("%s ×%zu", text, row->processes));
 	return text;
 }
@@ -36,7 +37,7 @@ static char *describe_task(const struct row *row, const char *name, pid_t id)
 {
 	AUTO_FREE char *clean = text_clean(name);
 
-	if (row->processes > 1)
+	if (row->processes > 1 && !row->lock)
 		return xasprintf("%s ×%zu", clean, row->processes);
 	return id == FOLDED_ID ? xasprintf("%s " FOLDED, clean) : xasprintf("%s (%d)", clean, id);
 }
@@ -48,7 +49,7 @@ static char *describe_process(const struct row *row)
 
 static json_t *process_value(const struct row *row)
 {
-	return json_integer(row->processes > 1 ? FOLDED_ID : row->process->pid);
+	return json_integer(row->processes > 1 && !row->lock ? FOLDED_ID : row->process->pid);
 }
 
 static char *describe_thread(const struct row *row)
@@ -58,7 +59,7 @@ static char *describe_thread(const struct row *row)
 
 static json_t *thread_value(const struct row *row)
 {
-	return json_integer(row->processes > 1 ? FOLDED_ID : row->tid);
+	return json_integer(row->processes > 1 && !row->lock ? FOLDED_ID : row->tid);
 }
 
 static char *describe_cpu(const struct row *row)
@@ -116,12 +117,17 @@ static char *describe_own(const struct row *row)
 	AUTO_FREE char *own = frame_name(row->own);
 	AUTO_FREE char *way = describe_way(row);
 
-	return xasprintf(*way ? "%s → %s" : "%s", own, way);
+	AUTO_FREE char *caller = row->caller ? frame_name(row->caller) : NULL;
+
+	return xasprintf(*way ? "%s%s%s → %s" : "%s%s%s", caller ? caller : "", caller ? " › " : "",
+			 own, way);
 }
 
 void row_set_own_parts(const struct row *row, json_t *object)
 {
 	json_object_set_new(object, "own_function", take_string(frame_name(row->own)));
+	if (row->caller)
+		json_object_set_new(object, "own_caller", take_string(frame_name(row->caller)));
 	json_object_set_new(object, "through", take_string(describe_way(row)));
 }
 
@@ -164,6 +170,48 @@ static char *describe_data(const struct row *row)
 		       : describe_mapping(row);
 }
 
+const char *state_name(enum state state)
+{
+	static const char *const names[STATE_COUNT] = { "running", "runnable", "sleeping", "disk",
+							"idle" };
+
+	return names[state];
+}
+
+static char *describe_state(const struct row *row)
+{
+	return xstrdup(state_name((enum state)row->identity.values[FIELD_STATE]));
+}
+
+static char *name_lock(const struct location *lock)
+{
+	struct function *variable = lock ? lock->function : NULL;
+
+	if (!variable)
+		return xstrdup(lock ? "(loading symbols)" : "(no lock)");
+	if (!variable->name)
+		return xasprintf("%s %#" PRIx64, lock->object->name, lock->offset & ~LOCATION_DATA);
+
+	uint64_t within = (lock->offset & ~LOCATION_DATA) - variable->offset;
+
+	return xasprintf(within ? "%s+%#" PRIx64 : "%s", function_shown_name(variable), within);
+}
+
+static char *describe_lock(const struct row *row)
+{
+	char *text = name_lock(row->lock);
+
+	if (row->processes)
+		REPLACE(text, xasprintf("%s (%zu waiter%s)", text, row->processes,
+					row->processes > 1 ? "s" : ""));
+	return text;
+}
+
+static json_t *lock_value(const struct row *row)
+{
+	return take_string(name_lock(row->lock));
+}
+
 static const struct column columns[] = {
 	[FIELD_COMM] = { "comm", "command", "Command", "command", FIELD_COMM, 22, describe_comm,
 			 comm_value },
@@ -188,6 +236,10 @@ static const struct column columns[] = {
 			    describe_latency, NULL },
 	[FIELD_MAPPING] = { "mapping", "dso_daddr", "Mapping", "mapping", FIELD_MAPPING, 28,
 			    describe_mapping, NULL },
+	[FIELD_STATE] = { "state", "state", "State", "state", FIELD_STATE, 8, describe_state,
+			  NULL },
+	[FIELD_LOCK] = { "lock", "futex", "Lock", "lock", FIELD_LOCK, 40, describe_lock,
+			 lock_value },
 	[FIELD_DATA] = { "data", "symbol_daddr", "Data", "data", FIELD_DATA, 40, describe_data,
 			 NULL },
 };
@@ -217,7 +269,7 @@ static struct error *add_named(const char *name, column_vec *chosen)
 	}
 	return error_usage(
 		"unknown sort key '%s'; the keys are symbol, object, comm, pid, tid, cpu, "
-		"cgroup, srcline, own, mem, latency, data and mapping",
+		"cgroup, srcline, own, state, lock, mem, latency, data and mapping",
 		name);
 }
 
@@ -266,6 +318,8 @@ void rows_prepare_names(struct row *const *rows, size_t count)
 
 const char *cost_title(const struct tally *tally)
 {
+	if (tally->is_waits)
+		return "Threads";
 	if (tally_knows_cpu(tally))
 		return "CPU%";
 	if (tally->memory.by_latency || tally->untimed)
@@ -277,6 +331,9 @@ const char *cost_text(char buffer[static 16], const struct tally *tally, const s
 {
 	double cpu = tally_cpu(tally, row->period);
 
+	if (tally->is_waits)
+		return change_cost_text(buffer, COST_THREADS,
+					tally_threads(tally, tally_row_time(tally, row)), false);
 	if (tally->memory.by_latency)
 		return text_magnitude(buffer, (double)row->period / (double)MAX(row->samples, 1));
 	if (!tally_knows_cpu(tally))
@@ -288,6 +345,8 @@ const char *cost_text(char buffer[static 16], const struct tally *tally, const s
 
 char *rate_text(const struct profile_event *event)
 {
+	if (event->is_waits)
+		return xstrdup("every wait");
 	if (!event->rate.period && !event->rate.frequency)
 		return xstrdup("read with its group");
 	if (event->rate.period)

@@ -36,6 +36,7 @@ void rows_prepare_names(struct row *const *rows, size_t count);
 /* "CPU%" and a figure where periods are CPU time, otherwise the mean latency or events a second. */
 const char *cost_title(const struct tally *tally);
 const char *cost_text(char buffer[static 16], const struct tally *tally, const struct row *row);
+const char *state_name(enum state state);
 /* The cycles in a class of latency. The caller frees it. */
 char *latency_text(unsigned class);
 /* "997 Hz" or "every 1000". The caller frees it. */

@@ -15,6 +15,13 @@ static const struct figure changes[] = {
 	{ .title = "Share", .kind = FIGURE_SHARE_CHANGE },
 };
 
+static const struct figure states[] = {
+	{ "Run", STATE_RUNNING, .kind = FIGURE_STATE },
+	{ "Runnable", STATE_RUNNABLE, .kind = FIGURE_STATE },
+	{ "Sleep", STATE_SLEEPING, .kind = FIGURE_STATE },
+	{ "Disk", STATE_DISK, .kind = FIGURE_STATE },
+};
+
 void figures_deinit(struct figures *figures, struct profile *profile)
 {
 	vec_foreach(tally, &figures->tallies)
@@ -30,7 +37,7 @@ static void make_plan(struct figures *figures, struct profile *profile)
 	figures_deinit(figures, profile);
 	figures->events_version = profile->events_version;
 	for (unsigned index = 0; index < profile->events.count; index++) {
-		if (!profile->events.items[index].active)
+		if (!profile->events.items[index].active || profile->events.items[index].is_waits)
 			continue;
 		vec_push(&figures->tallies, { .query.event = index });
 		vec_push(&figures->plan.events, profile->events.items[index].event);
@@ -78,7 +85,7 @@ static bool is_for_functions(const struct figures *figures, const struct planned
 void figures_update(struct figures *figures, struct profile *profile, const slice_vec *slices,
 		    const struct tally *main, const struct baseline *baseline)
 {
-	if (!figures->tallies.count || figures->events_version != profile->events_version)
+	if (figures->events_version != profile->events_version)
 		make_plan(figures, profile);
 	figures->main = main;
 	figures->columns.count = 0;
@@ -89,6 +96,11 @@ void figures_update(struct figures *figures, struct profile *profile, const slic
 	}
 	if (main->query.children)
 		vec_push(&figures->columns, { .title = "Children", .kind = FIGURE_CHILDREN });
+	if (main->is_waits) {
+		if (tally_splits_time(main))
+			vec_append(&figures->columns, states, ARRAY_SIZE(states));
+		return;
+	}
 	for (size_t i = 0; i < figures->tallies.count; i++) {
 		struct tally *tally = &figures->tallies.items[i];
 		struct query query = main->query;
@@ -212,11 +224,22 @@ static struct figure_value change_of(const struct figures *figures, enum figure_
 				      change.sure ? CERTAIN : ROUGH };
 }
 
+static struct figure_value share_of_state(const uint64_t *times, size_t state)
+{
+	uint64_t all = 0, part = times[state] + (state == STATE_SLEEPING ? times[STATE_IDLE] : 0);
+
+	for (size_t i = 0; i < STATE_COUNT; i++)
+		all += times[i];
+	return (struct figure_value){ 100 * (double)part / (double)MAX(all, 1), CERTAIN };
+}
+
 struct figure_value figure_of(const struct figures *figures, const struct figure *figure,
 			      const struct row *row)
 {
 	if (figure->kind >= FIGURE_CHANGE)
 		return change_of(figures, figure->kind, row);
+	if (figure->kind == FIGURE_STATE)
+		return share_of_state(row ? row->states : figures->main->states, figure->event);
 	if (figure->kind == FIGURE_CHILDREN)
 		return (struct figure_value){ row ? tally_share(figures->main, row->total_period)
 						  : 100,
@@ -263,7 +286,7 @@ void figures_notes(const struct figures *figures, const struct profile *profile,
 		vec_push(notes,
 			 xasprintf("nothing is compared: the baseline has no %s of this event",
 				   figures->main->needs_stacks ? "stacks" : "samples"));
-	for (size_t i = 0; i < figures->tallies.count; i++) {
+	for (size_t i = 0; i < figures->tallies.count && !figures->main->is_waits; i++) {
 		const struct tally *tally = tally_of(figures, i);
 		const char *name = profile->events.items[tally->query.event].event.name;
 

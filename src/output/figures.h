@@ -16,6 +16,7 @@ struct figure {
 	enum figure_kind {
 		FIGURE_OF_EVENTS,
 		FIGURE_CHILDREN, /* the share with what the row calls */
+		FIGURE_STATE,	 /* the share of its threads' time; `event` says which */
 		FIGURE_CHANGE,
 		FIGURE_BEFORE,
 		FIGURE_NOW,

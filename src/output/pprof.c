@@ -381,7 +381,7 @@ static void put_header(struct pprof *pprof, const struct session *session)
 	const struct tally *tally = pprof->tally;
 	const struct profile_event *event = &session->profile->events.items[tally->query.event];
 	const char *type = tally->is_clock ? "cpu" : event->event.name;
-	const char *unit = tally->is_clock ? "nanoseconds" : "count";
+	const char *unit = tally->is_clock || tally->is_waits ? "nanoseconds" : "count";
 	uint64_t start = tally->slices.count ? tally->slices.items[0]->start : clock_now();
 	string_vec comments = { 0 };
 

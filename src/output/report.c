@@ -9,6 +9,7 @@
 #include "output/figures.h"
 #include "output/pprof.h"
 #include "output/svg.h"
+#include "output/waiting.h"
 
 /* A text report explains the unnamed rows that are at least this large. */
 #define ADVICE_SHARE 1.0
@@ -42,6 +43,7 @@ json_t *report_summary(const struct session *session, const struct tally *tally)
 	json_t *listed = json_array();
 	string_vec notes = { 0 };
 
+	waiting_notes(tally, &notes);
 	session_notes(session, tally->query.event, &notes);
 	vec_foreach(note, &notes)
 		json_array_append_new(listed, json_string(*note));
@@ -92,13 +94,21 @@ static json_t *row_json(const struct report *report, const struct row *row)
 {
 	const struct tally *tally = report->tally;
 	AUTO_FREE char *advice = row_advice(tally, row);
-	json_t *object = alloc_check(
-		json_pack("{so so so}", "overhead", format_number(tally_share(tally, row->period)),
-			  "samples", count(row->samples), "period", count(row->period)));
+	json_t *object = alloc_check(json_pack(
+		"{so so so}", "overhead", format_number(tally_share(tally, row->period)), "samples",
+		count(row->samples), "period", count(tally_row_time(tally, row))));
 
 	if (tally_knows_cpu(tally))
 		json_object_set_new(object, "cpu_percent",
 				    format_number(tally_cpu(tally, row->period)));
+	if (tally->is_waits)
+		json_object_set_new(
+			object, "threads",
+			format_number(tally_threads(tally, tally_row_time(tally, row))));
+	if (tally_splits_time(tally))
+		json_object_set_new(object, "states", waiting_states(row->states));
+	if (row->lock)
+		json_object_set_new(object, "waiters", count(row->processes));
 	if (count_is_scaled(tally->totals.turns))
 		json_object_set_new(object, "scaled_period",
 				    count((uint64_t)((double)row->period /
@@ -151,6 +161,8 @@ static void print_json(const struct report *report)
 	if (report->tally->stacks)
 		json_object_set_new(summary, "whole_stacks",
 				    format_number(tally_whole_share(report->tally)));
+	if (report->tally->is_waits)
+		json_object_set_new(summary, "states", waiting_states(report->tally->states));
 	set_metrics(report, NULL, summary);
 	if (comparison_of(report))
 		json_object_set_new(summary, "comparison", change_summary(comparison_of(report)));
@@ -173,7 +185,7 @@ static void print_csv_row(const struct report *report, const struct row *row)
 	fprintf(out, "%.3f", clock_seconds(report->elapsed));
 	print_csv_text(report->event->name, out);
 	fprintf(out, ",%" PRIu64 ",%.3f,%" PRIu64 ",%" PRIu64 ",", tally->totals.lost,
-		tally_share(tally, row->period), row->samples, row->period);
+		tally_share(tally, row->period), row->samples, tally_row_time(tally, row));
 	if (tally_knows_cpu(tally))
 		fprintf(out, "%.3f", tally_cpu(tally, row->period));
 	vec_foreach(column, report->columns) {
@@ -291,7 +303,9 @@ static void print_text_row(const struct report *report, const struct row *row, c
 	FILE *out = report->out;
 	char cost[16];
 
-	if (row)
+	if (row && tally_row_time(tally, row) > row->period)
+		fprintf(out, "%9s", "-");
+	else if (row)
 		fprintf(out, "%8.2f%%", tally_share(tally, row->period));
 	else
 		fprintf(out, "#%8s", tally->query.children ? "Self" : "Overhead");
@@ -410,6 +424,8 @@ void report_print(const struct session *session, const slice_vec *slices,
 						      .inlined = session->style->inlined };
 	tally_update(&tally, session->profile, slices, &query);
 	graph_prepare_names(&tally.graph);
+	if (tally.query.fields & FIELD(LOCK))
+		tally_count_processes(&tally);
 	if (format == FORMAT_FOLDED)
 		folded_print(&tally, out);
 	else if (format == FORMAT_SVG)

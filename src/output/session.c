@@ -13,6 +13,7 @@ struct query session_query(const struct session *session, unsigned event)
 		.fields = columns_fields(&style->columns),
 		.hide_kernel = style->hide_kernel,
 		.hide_user = style->hide_user,
+		.with_idle_waits = style->idle_waits,
 		.names = has_names ? names : NULL,
 	};
 }

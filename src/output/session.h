@@ -25,10 +25,11 @@ struct style {
 	bool hide_kernel, hide_user;
 	bool show_samples;
 	bool no_counters;
+	bool idle_waits;    /* count like the others */
 	string_vec metrics; /* the names of sets and metrics */
 	size_t most_rows;   /* 0 for all */
 	double percent_limit;
-	uint64_t window; /* 0 for since the start */
+	uint64_t window, window_of_waits; /* 0 for since the start */
 
 	enum {
 		CHILDREN_SHOWN,
@@ -53,6 +54,7 @@ struct session {
 	unsigned first_event;		   /* to show */
 	const struct style *style;
 	const char *target;	     /* in a few words of clean text */
+	bool has_target;	     /* and is not of the whole machine */
 	struct rate rate;	     /* as asked for */
 	struct stack_setting stacks; /* likewise */
 	const char *fallback; /* why the first event is not the one to be expected, or NULL */

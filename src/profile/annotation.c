@@ -24,6 +24,8 @@ static void choose_source(struct annotation *annotation, const struct tally *tal
 	struct subject *subject = &annotation->subject;
 
 	vec_foreach(row, &tally->rows) {
+		if (!row->function || row->function->key != subject->key)
+			continue;
 		if (row->function->code && !annotation->saved_code)
 			annotation->saved_code = xcopy(row->function->code, subject->size);
 		if (row->sampled_object == subject->sampled || subject->object->kind != OBJECT_FILE)
@@ -54,8 +56,10 @@ struct annotation *annotation_create(struct profile *profile, struct subject *su
 		history_hold(&annotation->keeper, *slice);
 	vec_foreach(slice, &heat->tally.slices)
 		history_hold(&annotation->keeper, *slice);
+	/* A call is known only by its last byte. */
 	vec_foreach(hot, &heat->offsets)
-		vec_push(&annotation->sampled_offsets, (uint32_t)hot->offset);
+		if (!heat->tally.is_waits)
+			vec_push(&annotation->sampled_offsets, (uint32_t)hot->offset);
 	choose_source(annotation, &heat->tally);
 	place_init(&annotation->place, annotation->subject.sampled, profile->naming.kernel);
 	return annotation;
@@ -275,8 +279,13 @@ static void list_offsets(const struct annotation *annotation, struct heat *heat)
 	heat->all = heat->placed = (struct weight){ 0 };
 	heat->offsets.count = 0;
 	vec_foreach(row, &heat->tally.rows) {
-		struct weight weight = { row->period, row->samples };
+		struct weight weight =
+			heat->tally.is_waits
+				? (struct weight){ row->total_period, row->total_samples }
+				: (struct weight){ row->period, row->samples };
 
+		if (!row->function || row->function->key != annotation->subject.key)
+			continue;
 		weight_add(&heat->all, weight);
 		if (row->offset == LOCATION_WHOLE)
 			continue;
@@ -301,12 +310,20 @@ static void count_heat(struct annotation *annotation, struct heat *heat, const s
 
 	/* A call may have been followed out of the object or line that was zoomed into. */
 	query.zoom.fields &= ~(FIELD(OBJECT) | FIELD(LINE));
-	query.zoom.fields |= FIELD(SYMBOL);
-	query.zoom.values[FIELD_SYMBOL] = annotation->subject.key;
+	query.alike.fields &= ~(FIELD(OBJECT) | FIELD(LINE));
+
+	/* Waits are shown at the calls that lead to them. */
+	query.children = query.with_idle_waits =
+		annotation->profile->events.items[query.event].is_waits;
+
+	struct identity *narrowed = query.children ? &query.through : &query.zoom;
+
+	narrowed->fields |= FIELD(SYMBOL);
+	narrowed->values[FIELD_SYMBOL] = annotation->subject.key;
 	query.fields = FIELD(OFFSET);
 	query.filters = NULL;
 	tally_update(&heat->tally, annotation->profile, slices, &query);
-	heat->precise = event_is_precise(event);
+	heat->precise = event_is_precise(event) || query.children;
 	list_offsets(annotation, heat);
 	REPLACE(heat->instructions, xcalloc(count, sizeof(struct weight)));
 	REPLACE(heat->before, xcalloc(count + 1, sizeof(struct weight)));

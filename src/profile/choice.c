@@ -29,6 +29,17 @@ struct error *choice_add_default(sampling_vec *chosen, const struct machine *mac
 	return refusal;
 }
 
+struct sampling choice_of_waits(struct rate rate)
+{
+	struct sampling sampling = { .rate = rate, .is_waits = true };
+
+	sampling.event = (struct event){ .name = "off-cpu",
+					 .attr.size = sizeof(struct perf_event_attr),
+					 .scale = 1 };
+	event_add_part(&sampling.event, NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	return sampling;
+}
+
 struct error *choice_add(sampling_vec *chosen, struct sampling sampling)
 {
 	vec_foreach(known, chosen) {
@@ -52,9 +63,12 @@ void choice_set_stacks(sampling_vec *chosen, struct stack_setting stacks)
 	if (!stacks.size_is_given)
 		stacks.copy_size = DEFAULT_STACK_COPY;
 	stacks.register_mask = architecture ? architecture->sampled : 0;
-	vec_foreach(sampling, chosen)
+	vec_foreach(sampling, chosen) {
 		sampling->stacks =
 			sampling->event.for_metric ? (struct stack_setting){ 0 } : stacks;
+		if (sampling->is_waits && !stacks.mode)
+			sampling->stacks.mode = architecture ? STACKS_DWARF : STACKS_FP;
+	}
 }
 
 struct error *choice_add_metrics(sampling_vec *chosen, const struct machine *machine,

@@ -9,6 +9,8 @@
 /* Appends cycles, or else cpu-clock. Returns a note on why it is not cycles, or NULL. */
 struct error *choice_add_default(sampling_vec *chosen, const struct machine *machine,
 				 struct rate rate);
+/* The event whose cost is time off the CPU. The rate is that of its stacks. */
+struct sampling choice_of_waits(struct rate rate);
 /* An event of that name that is there already only stops being a metric's. */
 struct error *choice_add(sampling_vec *chosen, struct sampling sampling);
 /* Gives the setting, with defaults for the rest, to all events but those that only serve metrics.

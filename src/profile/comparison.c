@@ -63,6 +63,8 @@ static void choose_unit(struct comparison *comparison)
 
 	if (comparison->baseline->as_totals || now->untimed || before->untimed)
 		comparison->unit = now->is_clock ? COST_SECONDS : COST_EVENTS;
+	else if (now->is_waits)
+		comparison->unit = COST_THREADS;
 	else
 		comparison->unit = tally_knows_cpu(now) && tally_knows_cpu(before)
 					   ? COST_CPU_PERCENT
@@ -71,6 +73,7 @@ static void choose_unit(struct comparison *comparison)
 		const struct tally *tally = side_of(comparison, side);
 		double cost = comparison->unit == COST_CPU_PERCENT  ? tally_cpu(tally, 1)
 			      : comparison->unit == COST_PER_SECOND ? tally_rate(tally, 1)
+			      : comparison->unit == COST_THREADS    ? tally_threads(tally, 1)
 			      : comparison->unit == COST_SECONDS    ? clock_seconds(1)
 								    : 1;
 
@@ -248,7 +251,9 @@ static struct change_of_cost change_of(const struct comparison *comparison,
 	struct measure sides[2];
 
 	for (enum side side = BEFORE; side <= NOW; side++)
-		sides[side] = (struct measure){ (double)weights[side].samples,
+		sides[side] = (struct measure){ tally_evidence(side_of(comparison, side),
+							       weights[side].samples,
+							       weights[side].period),
 						(double)weights[side].period,
 						comparison->exposures[side] };
 	return (struct change_of_cost){

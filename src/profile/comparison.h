@@ -31,6 +31,7 @@ struct comparison {
 	enum cost_unit {
 		COST_CPU_PERCENT,
 		COST_PER_SECOND,
+		COST_THREADS,
 		COST_SECONDS,
 		COST_EVENTS
 	} unit;

@@ -15,8 +15,8 @@ unsigned fields_details(unsigned fields)
 {
 	fields = fields_with_implied(fields);
 	return (fields & FIELD(CPU) ? DETAIL_CPU : 0u) |
-	       (fields & FIELD(THREAD) ? DETAIL_THREAD : 0u) |
-	       (fields & FIELD(PROCESS) ? DETAIL_DEAD_PROCESS : 0u) |
+	       (fields & (FIELD(THREAD) | FIELD(LOCK)) ? DETAIL_THREAD : 0u) |
+	       (fields & (FIELD(PROCESS) | FIELD(LOCK)) ? DETAIL_DEAD_PROCESS : 0u) |
 	       (fields & (FIELD(OFFSET) | FIELD(LINE)) ? DETAIL_INSTRUCTION : 0u) |
 	       (fields & FIELD(OWN) ? DETAIL_STACK : 0u);
 }
@@ -45,11 +45,29 @@ static uint64_t value_of_blame(struct blame blame)
 	uint64_t value = blame.own->function ? blame.own->function->key : 0;
 	const char *name = blame.through ? blame.through->name : blame.way;
 
+	if (blame.caller)
+		value = hash_mix(value, blame.caller->key);
 	if (!name)
 		return hash_mix(value, blame.through ? blame.through->key : 0);
 	for (; *name && *name != '@'; name++)
 		value = hash_mix(value, (uint8_t)*name);
 	return value;
+}
+
+/* Only memory that is shared has the same lock at one address in several processes. */
+static uint64_t value_of_lock(const struct entry *entry)
+{
+	const struct location *lock = entry_is_of_waits(entry) ? entry->data : NULL;
+
+	if (!lock)
+		return 0;
+
+	bool is_private =
+		lock->object->kind != OBJECT_FILE && strcmp(lock->object->name, "[shared]") != 0;
+
+	return hash_mix(
+		hash_mix(is_private ? entry->task->process->serial : 0, lock->object->serial << 32),
+		lock->offset);
 }
 
 uint64_t entry_value(const struct entry *entry, unsigned field)
@@ -80,9 +98,13 @@ uint64_t entry_value(const struct entry *entry, unsigned field)
 	case FIELD_OWN:
 		return value_of_blame(blame_of(entry));
 	case FIELD_LEVEL:
-		return source_level(entry->source);
+		return entry_is_of_waits(entry) ? 0 : source_level(entry->source);
 	case FIELD_LATENCY:
-		return source_latency(entry->source);
+		return entry_is_of_waits(entry) ? 0 : source_latency(entry->source);
+	case FIELD_STATE:
+		return entry_state(entry);
+	case FIELD_LOCK:
+		return value_of_lock(entry);
 	case FIELD_MAPPING:
 		return entry->data ? object_of(entry->data)->serial : 0;
 	case FIELD_DATA:
@@ -127,9 +149,12 @@ struct row entry_row(const struct entry *entry, unsigned fields, uint64_t key)
 		row.mapping = object_of(entry->data);
 		row.variable = fields & FIELD(DATA) ? entry->data->function : NULL;
 	}
+	if (fields & FIELD(LOCK) && entry_is_of_waits(entry))
+		row.lock = entry->data;
 	if (fields & FIELD(OWN)) {
 		struct blame blame = blame_of(entry);
 
+		row.caller = blame.caller;
 		row.own = blame.own->function;
 		row.through = blame.through;
 		snprintf(row.way, sizeof(row.way), "%s", blame.way ? blame.way : "");

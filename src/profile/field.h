@@ -19,7 +19,9 @@ enum field {
 	FIELD_LATENCY, /* a class of them */
 	FIELD_MAPPING, /* that its data is in */
 	FIELD_DATA,    /* a variable, or else the mapping */
-	FIELD_OFFSET,  /* with the object that it was sampled in, which may be a twin */
+	FIELD_STATE,
+	FIELD_LOCK,   /* the futex that it waited on */
+	FIELD_OFFSET, /* with the object that it was sampled in, which may be a twin */
 	FIELD_COUNT,
 };
 
@@ -49,10 +51,11 @@ struct row {
 	struct function *function; /* also NULL while its symbols load */
 	struct object *object;
 	const char *line;
-	struct function *own, *through; /* as in struct blame */
+	struct function *caller, *own, *through; /* as in struct blame */
 	char way[24];
 	struct object *mapping;
 	struct function *variable;
+	const struct location *lock;
 	struct process *process;
 	struct cgroup *cgroup;
 	char comm[COMM_SIZE]; /* for a thread, the latest */
@@ -62,8 +65,10 @@ struct row {
 	uint64_t offset;
 
 	struct identity identity;
-	size_t processes; /* after tally_count_processes(), or in a comparison */
+	size_t processes; /* or a lock's waiters; after tally_count_processes(), or in a comparison
+			   */
 	uint64_t cells[TREND_CELLS];
+	uint64_t states[STATE_COUNT]; /* of waits; also the time that is not in `period` */
 };
 
 unsigned fields_with_implied(unsigned fields);

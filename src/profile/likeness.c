@@ -70,11 +70,17 @@ uint64_t row_likeness(const struct row *row, unsigned field)
 	case FIELD_SYMBOL:
 		return function_likeness(row->function);
 	case FIELD_OWN:
-		return hash_string(hash_mix(function_likeness(row->own), 0) +
-					   function_likeness(row->through),
-				   row->way);
+		return hash_string(
+			hash_mix(function_likeness(row->own), function_likeness(row->caller) << 1) +
+				function_likeness(row->through),
+			row->way);
 	case FIELD_MAPPING:
 		return row->mapping ? object_likeness(row->mapping) : 0;
+	case FIELD_LOCK:
+		return row->lock && row->lock->function && row->lock->function->name
+			       ? function_likeness(row->lock->function) + row->lock->offset -
+					 row->lock->function->offset
+			       : row->identity.values[field];
 	case FIELD_DATA:
 		return row->variable && row->variable->name ? function_likeness(row->variable) : 0;
 	default:

@@ -88,6 +88,7 @@ static void close_samplers(live_sampler_vec *samplers)
 
 void live_deinit(struct live *live)
 {
+	switches_destroy(live->switches);
 	collectors_destroy(live->collectors);
 	close_samplers(&live->samplers);
 	vec_deinit(&live->feeds);
@@ -122,6 +123,8 @@ uint64_t live_catch_up(struct live *live)
 
 	for (struct change change; sideband_take(&live->sideband, now, &change);) {
 		tracker_apply(&live->tracker, &change);
+		if (live->switches)
+			switches_note_change(live->switches, &change);
 		if (!live->machine->cpu_wide)
 			note_coverage_everywhere(live, &change);
 	}
@@ -237,6 +240,8 @@ static struct error *open_next(struct live *live, const struct sampling *samplin
 		if (!setting.leader && event->group &&
 		    (*other)->sampler.sampling.event.group == event->group)
 			setting.leader = &(*other)->sampler;
+	if (sampling->is_waits && !live->pages)
+		setting.pages = switches_stack_pages(live->cpus.count);
 	made->pinned = setting.pinned && !setting.leader;
 	vec_push(opened, made);
 	TRY(sampler_init(&made->sampler, live->machine, sampling, &setting));
@@ -245,6 +250,22 @@ static struct error *open_next(struct live *live, const struct sampling *samplin
 	/* The kernel signals each half ring that it writes, however empty the ring is by then. */
 	return made->sampler.steady ? NULL
 				    : wait_on_rings(live, &made->sampler.stream, WAKE_SAMPLES);
+}
+
+static struct error *open_waits(struct live *live, const struct sampling *wanted,
+				live_sampler_vec *opened)
+{
+	struct sampling parts[] = { switches_stack_sampling(wanted),
+				    switches_record_sampling(wanted) };
+
+	if (!live->all_cpus)
+		return error_usage("a thread may wake on any CPU; leave out -C");
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		TRY(open_next(live, &parts[i], false, opened));
+		vec_last(opened)->wanted = *wanted;
+		vec_last(opened)->gives = i ? GIVES_SWITCHES : GIVES_WAIT_STACKS;
+	}
+	return NULL;
 }
 
 /*
@@ -313,7 +334,9 @@ struct error *live_open(struct live *live, sampling_vec *wanted, live_sampler_ve
 		return error_create("%d events have been sampled already; restart symtop",
 				    EVENT_LIMIT);
 	for (size_t i = 0; i < wanted->count && !error; i++)
-		if ((error = open_next(live, &wanted->items[i], fit, opened)))
+		if ((error = wanted->items[i].is_waits
+				     ? open_waits(live, &wanted->items[i], opened)
+				     : open_next(live, &wanted->items[i], fit, opened)))
 			REPLACE(error->message,
 				xasprintf("cannot sample %s: %s", wanted->items[i].event.name,
 					  error->message));
@@ -342,6 +365,8 @@ static void rebuild_feeds(struct live *live)
 		struct sampler *sampler = &(*entry)->sampler;
 
 		live->locator.counts_idle |= event_is_cycles(&sampler->sampling.event);
+		if ((*entry)->gives)
+			continue;
 		vec_foreach(ring, &sampler->stream.rings)
 			vec_push(&live->feeds, { .ring = ring,
 						 .layout = &sampler->layout,
@@ -349,32 +374,43 @@ static void rebuild_feeds(struct live *live)
 	}
 }
 
+static void announce(struct live *live, struct live_sampler *made)
+{
+	const struct sampler *sampler = &made->sampler;
+	const struct sampling *asked = made->gives ? &made->wanted : &sampler->sampling;
+
+	made->index = profile_event_index(live->profile, &asked->event);
+	if (made->gives == GIVES_SWITCHES)
+		return;
+	profile_set_event(live->profile, made->index,
+			  &(struct profile_event){ .event = asked->event,
+						   .rate = asked->rate,
+						   .rate_lowered = sampler->rate_lowered,
+						   .active = true,
+						   .stacks = sampler->sampling.stacks,
+						   .memory = asked->memory,
+						   .is_waits = made->gives });
+	if (live->recorder)
+		recorder_add_event(live->recorder, sampler);
+}
+
 void live_install(struct live *live, live_sampler_vec *opened)
 {
 	struct profile *profile = live->profile;
 
 	profile_lock(profile);
+	switches_destroy(TAKE(live->switches));
 	vec_foreach(old, &live->samplers)
 		profile->events.items[(*old)->index].active = false;
-	vec_foreach(entry, opened) {
-		const struct sampler *sampler = &(*entry)->sampler;
-
-		(*entry)->index = profile_event_index(profile, &sampler->sampling.event);
-		profile_set_event(profile, (*entry)->index,
-				  &(struct profile_event){
-					  sampler->sampling.event, sampler->sampling.rate,
-					  sampler->rate_lowered, true, sampler->sampling.stacks,
-					  sampler->sampling.memory, false });
-		if (!live->recorder)
-			continue;
-		recorder_add_event(live->recorder, sampler);
-		/* As in perf's files, this says that it is of one command from its start. */
-		vec_last(&live->recorder->writer.events).attr.enable_on_exec =
-			!!live->target->launched;
-	}
+	vec_foreach(made, opened)
+		announce(live, *made);
 	profile_unlock(profile);
 	close_samplers(&live->samplers);
 	live->samplers = TAKE_OR(*opened, (live_sampler_vec){ 0 });
+	vec_foreach(each, &live->samplers)
+		if ((*each)->gives == GIVES_WAIT_STACKS)
+			live->switches = switches_create(&live->tracker, &each[0]->sampler,
+							 &each[1]->sampler, (*each)->wanted.rate);
 	rebuild_feeds(live);
 }
 
@@ -429,6 +465,8 @@ uint64_t live_enable(struct live *live)
 
 	vec_foreach(feed, &live->feeds)
 		feed->since = now;
+	if (live->switches)
+		switches_begin(live->switches, now);
 	return now;
 }
 
@@ -455,6 +493,8 @@ void live_collect(struct live *live, uint64_t until)
 		free(kept->record);
 	}
 	vec_deinit(&deferred);
+	if (live->switches)
+		switches_collect(live->switches, until);
 	for (size_t i = 0; live->recorder && (cache = collectors_cache(live->collectors, i)); i++)
 		recorder_take(live->recorder, &live->tracker, cache);
 	if (live->recorder)
@@ -538,11 +578,16 @@ void live_make_slices(struct live *live, uint64_t start, uint64_t end, slice_vec
 		if (feed->period)
 			hash_add(&heard, (uint64_t)feed->ring->cpu);
 	vec_foreach(sampler, &live->samplers) {
+		if ((*sampler)->gives == GIVES_SWITCHES)
+			continue;
+
 		struct slice *slice = slice_create((*sampler)->index, start, end);
 
 		slice->totals.duration = end - start;
 		slice->lacks = (*sampler)->sampler.sampling.stacks.mode ? 0 : DETAIL_STACK;
 		take_totals(live, *sampler, &slice->totals);
+		if ((*sampler)->gives)
+			switches_cut(live->switches, slice);
 		if (live->recorder)
 			recorder_take_totals(live->recorder, slice);
 		vec_push(slices, slice);

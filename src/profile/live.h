@@ -8,6 +8,7 @@
 #include "profile/collectors.h"
 #include "profile/hotplug.h"
 #include "profile/recorder.h"
+#include "profile/switches.h"
 
 /* Threads of the target that are not sampled. */
 struct unattached {
@@ -21,6 +22,12 @@ struct live_sampler {
 	uint64_t busy;		   /* the machine's busy time at the last cut */
 	uint64_t enabled, running; /* likewise, the event's times */
 	bool pinned;
+	struct sampling wanted;
+	enum {
+		GIVES_SAMPLES,
+		GIVES_WAIT_STACKS,
+		GIVES_SWITCHES
+	} gives;
 };
 
 typedef VEC(struct live_sampler *) live_sampler_vec;
@@ -48,7 +55,8 @@ struct live {
 	struct tracker tracker;
 	struct collectors *collectors;
 	live_sampler_vec samplers;
-	bool crowded; /* they must share the PMU's counters */
+	struct switches *switches; /* NULL unless waits are collected */
+	bool crowded;		   /* they must share the PMU's counters */
 	VEC(struct feed) feeds;
 
 	int waits[2]; /* epoll sets: without the side-band, and with it */

@@ -196,5 +196,6 @@ struct function *memory_find_variable(struct object *object, uint64_t offset)
 	AUTO_FREE char *name = symbol ? contents_symbol_name(contents, symbol) : NULL;
 
 	/* Without a size, it is never taken for code. */
-	return function_get(object, name, name ? symbol->start : 0, 0, 0);
+	return function_get(object, name, name ? symbol->start : 0, 0,
+			    name ? offset - (address - symbol->start) : 0);
 }

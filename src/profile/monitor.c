@@ -170,6 +170,8 @@ static void publish(struct monitor *monitor)
 
 	if (interactive && ((loaded && monitor->shown_loading) || renames != naming->renames))
 		want_notice(monitor);
+	if (monitor->live.switches)
+		wait_places_sweep(&monitor->live.switches->waits.places);
 	monitor->must_publish = false;
 
 	bool downloading = !interactive && naming->downloads.count;
@@ -318,6 +320,11 @@ static struct error *start_sampling(struct monitor *monitor)
 	live_install(&monitor->live, &opened);
 	set_recheck(monitor, false);
 	monitor->slices_per_refresh = (config->delay + LONGEST_SLICE - 1) / LONGEST_SLICE;
+	/* As in perf's files, this says that it is of one command from its start to its end. */
+	for (size_t i = 0; config->live.recorder && i < config->live.recorder->writer.events.count;
+	     i++)
+		config->live.recorder->writer.events.items[i].attr.enable_on_exec =
+			config->live.target->launched && !config->duration;
 	if (config->live.recorder)
 		recorder_begin(config->live.recorder, &monitor->live.tracker, config->live.machine);
 	monitor->running = true;
@@ -509,6 +516,14 @@ void monitor_watch_processes(struct monitor *monitor, bool closely)
 {
 	take_control(monitor);
 	set_recheck(monitor, closely);
+	return_control(monitor);
+}
+
+void monitor_focus(struct monitor *monitor, uint64_t process_serial)
+{
+	take_control(monitor);
+	if (monitor->live.switches)
+		monitor->live.switches->waits.focus = process_serial;
 	return_control(monitor);
 }
 

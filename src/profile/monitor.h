@@ -61,6 +61,8 @@ void monitor_pause(struct monitor *monitor, bool paused);
 void monitor_finish(struct monitor *monitor);
 /* Whether command lines are read again every second, and not only now and then. */
 void monitor_watch_processes(struct monitor *monitor, bool closely);
+/* The process whose idle threads are worth placing in full, until the events change. */
+void monitor_focus(struct monitor *monitor, uint64_t process_serial);
 void monitor_want_inlines(struct monitor *monitor);
 /* See naming_download(). Any serial that is not a user object's means the kernel. */
 struct error *monitor_download(struct monitor *monitor, uint64_t object_serial);

@@ -34,7 +34,7 @@ static const char *after_any(const char *name, const char *const *prefixes)
 	return NULL;
 }
 
-static const char *const some_call = "system call";
+static const char some_call[] = "system call", interrupt[] = "interrupt", some_kernel[] = "kernel";
 
 #define AFTER_ANY(name, ...) after_any(name, (const char *const[]){ __VA_ARGS__, NULL })
 
@@ -64,7 +64,7 @@ static const char *way_into_kernel(struct frames *frames)
 			 (!way || way == page_fault))
 			way = some_call;
 	}
-	return interrupted ? "interrupt" : way ? way : "kernel";
+	return interrupted ? interrupt : way ? way : some_kernel;
 }
 
 static bool is_own(const struct function *function, bool generated)
@@ -76,27 +76,55 @@ static bool is_own(const struct function *function, bool generated)
 	return function->in_program && !(function->name && text_ends_with(function->name, "@plt"));
 }
 
+/* A server's threads all wait in the same few functions, which their names give away. */
+static bool is_waiting_helper(const struct function *function)
+{
+	static const char *const words[] = { "wait", "sleep", "park",	 "poll",   "futex",
+					     "sema", "mutex", "condvar", "std3sys" };
+
+	for (size_t i = 0; function->name && i < ARRAY_SIZE(words); i++)
+		if (strcasestr(function->name, words[i]))
+			return true;
+	return !function->name;
+}
+
+static struct function *find_waiter(struct frames frames, bool generated)
+{
+	for (const struct location *own = frames.location; frames.location; frames_next(&frames))
+		if (is_own(frames.location->function, generated) &&
+		    !is_waiting_helper(frames.location->function))
+			return frames.location == own ? NULL : frames.location->function;
+	return NULL;
+}
+
 /* Where there is generated code, the program is only its runtime. */
 struct blame blame_of(const struct entry *entry)
 {
 	struct frames user = frames_of(entry);
 	const char *way = entry->location->object->in_kernel ? way_into_kernel(&user) : NULL;
 
+	if (entry_state(entry) == STATE_RUNNABLE && (way == interrupt || way == some_kernel))
+		way = "preempted";
 	for (int generated = 1; generated >= 0; generated--) {
 		struct function *through = NULL;
+		struct frames frames = user;
 
-		for (struct frames frames = user; frames.location; frames_next(&frames)) {
-			if (!is_own(frames.location->function, generated)) {
-				through = frames.location->function;
-				continue;
-			}
-			/* A tail call can hide a system call's name, which its wrapper then gives.
-			 */
-			if (way && !(way == some_call && through && through->name))
-				return (struct blame){ frames.location, NULL, way };
-			return (struct blame){ frames.location, through, NULL };
-		}
+		for (; frames.location && !is_own(frames.location->function, generated);
+		     frames_next(&frames))
+			through = frames.location->function;
+		if (!frames.location)
+			continue;
+
+		struct function *caller =
+			entry_is_of_waits(entry) ? find_waiter(frames, generated) : NULL;
+		bool is_vague =
+			way == some_call || (way == some_kernel && entry_is_of_waits(entry));
+
+		/* A tail call can hide a system call's name, which its wrapper then gives. */
+		if (way && !(is_vague && through && through->name))
+			return (struct blame){ frames.location, NULL, way, caller };
+		return (struct blame){ frames.location, through, NULL, caller };
 	}
-	return user.location ? (struct blame){ user.location, NULL, way }
-			     : (struct blame){ entry->location, NULL, NULL };
+	return user.location ? (struct blame){ user.location, NULL, way, NULL }
+			     : (struct blame){ entry->location, NULL, NULL, NULL };
 }

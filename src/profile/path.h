@@ -32,6 +32,8 @@ struct blame {
 	struct location *own;	  /* the sample's own place if there is no such frame */
 	struct function *through; /* the library's function that it called, or NULL */
 	const char *way;	  /* or else a system call, "page fault" and the like, or NULL */
+	struct function
+		*caller; /* for a wait in a helper that any code may wait in: who did; or NULL */
 };
 
 struct blame blame_of(const struct entry *entry);

@@ -110,6 +110,15 @@ static struct stack *intern(struct cut *cut, struct walked *walked, uint64_t now
 	return stack_hold(stack);
 }
 
+struct stack *profile_intern(struct profile *profile, struct walked *walked, uint64_t now)
+{
+	struct cut cut = { .profile = profile };
+	struct stack *stack = intern(&cut, walked, now);
+
+	vec_deinit(&cut.keys);
+	return stack;
+}
+
 static void add_entry(const struct table_entry *counted, void *context)
 {
 	struct cut *cut = context;

@@ -89,6 +89,8 @@ void totals_add(struct totals *sum, const struct totals *part)
 	sum->throttles += part->throttles;
 	sum->period += part->period;
 	sum->busy += part->busy;
+	sum->switches += part->switches;
+	sum->skipped += part->skipped;
 	count_add(&sum->turns, part->turns);
 }
 
@@ -116,7 +118,8 @@ static struct entry coarsen(struct entry entry, unsigned lacks, struct tasks *ta
 		entry.task = lacks & DETAIL_THREAD ? tasks_stand_in(tasks, entry.task, false)
 						   : task_hold(entry.task);
 	entry.location = hold_coarsely(entry.location, lacks);
-	entry.data = entry.data ? hold_coarsely(entry.data, lacks) : NULL;
+	entry.data = entry.data ? hold_coarsely(entry.data, entry_is_of_waits(&entry) ? 0 : lacks)
+				: NULL;
 	return entry;
 }
 
@@ -126,7 +129,7 @@ static uint64_t key_of(const struct entry *entry, unsigned lacks)
 	const struct location *location = entry->location;
 	uint64_t key = hash_mix(hash_mix(0, (uintptr_t)entry->task), entry->cpu);
 
-	if (entry->data)
+	if (entry->data || entry->source)
 		key = hash_mix(key + entry->source, (uintptr_t)entry->data);
 	/* Without instructions, one stack stands for all that are through the same functions. */
 	if (entry->stack)

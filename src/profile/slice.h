@@ -31,13 +31,37 @@ struct entry {
 	uint64_t source : 8; /* of that data, as memory.h has it */
 };
 
+/* What a thread was doing. Every sample of an ordinary event is of a running one. */
+enum state {
+	STATE_RUNNING,
+	STATE_RUNNABLE,
+	STATE_SLEEPING,
+	STATE_DISK,
+	STATE_IDLE, /* sleeping, in a thread that does little else */
+	STATE_COUNT,
+};
+
+/* A wait's `source` has its state, beside a level that no memory has. Its `data` is its lock. */
+#define SOURCE_OF_WAIT 15
+
+static inline bool entry_is_of_waits(const struct entry *entry)
+{
+	return entry->source % 16 == SOURCE_OF_WAIT;
+}
+
+static inline enum state entry_state(const struct entry *entry)
+{
+	return entry_is_of_waits(entry) ? entry->source / 16 : STATE_RUNNING;
+}
+
 /* What is known of a span apart from its entries. Spans are summed member by member. */
 struct totals {
 	uint64_t duration;
 	uint64_t lost, throttles;
-	uint64_t period;    /* of all that was sampled, in the target or not */
-	struct count turns; /* for how long it had a counter; without a count */
-	uint64_t busy;	    /* for cycles, the time that the CPUs were busy; otherwise 0 */
+	uint64_t period;	    /* of all that was sampled, in the target or not */
+	struct count turns;	    /* for how long it had a counter; without a count */
+	uint64_t switches, skipped; /* the waits that began, and those of them without a sample */
+	uint64_t busy;		    /* for cycles, the time that the CPUs were busy; otherwise 0 */
 };
 
 struct slice {

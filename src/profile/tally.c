@@ -6,6 +6,7 @@
 /* Beyond this they are mostly of processes that have gone, and are forgotten. */
 #define MOST_VERDICTS 200000
 #define FEW_NODES 1000
+#define LEAST_ACTIVITY 20 /* one part in so many of one thread's time */
 
 /* An interrupt that comes on an idle CPU is work, although the idle task is charged with it. */
 static bool is_idle(const struct entry *entry)
@@ -14,6 +15,12 @@ static bool is_idle(const struct entry *entry)
 
 	return entry->task->process->pid == 0 && entry->location->object->in_kernel &&
 	       (!function || function->idle);
+}
+
+static bool is_set_apart(const struct entry *entry, bool counts_idle)
+{
+	return entry_is_of_waits(entry) && (entry_state(entry) == STATE_RUNNING ||
+					    (entry_state(entry) == STATE_IDLE && !counts_idle));
 }
 
 static bool has_values(const struct entry *entry, const struct identity *identity)
@@ -44,6 +51,8 @@ static bool matches_zoom(const struct query *query, const struct entry *entry)
 
 static bool is_in_zoom(const struct tally *tally, const struct entry *entry)
 {
+	if (tally->query.fields & FIELD(LOCK) && !(entry->data && entry_is_of_waits(entry)))
+		return false;
 	return !(tally->memory.accesses_only && source_level(entry->source) == LEVEL_NO_ACCESS) &&
 	       matches_zoom(&tally->query, entry);
 }
@@ -53,7 +62,9 @@ uint64_t query_sum_slice(const struct query *query, const struct slice *slice)
 	uint64_t period = 0;
 
 	vec_foreach(entry, &slice->entries)
-		if (!is_idle(entry) && !entry->task->is_context && matches_zoom(query, entry))
+		if (!is_idle(entry) && !entry->task->is_context && !is_set_apart(entry, false) &&
+		    matches_zoom(query, entry) &&
+		    !(query->only_living && entry->task->process->shown.exited))
 			period += entry->period;
 	return period;
 }
@@ -173,6 +184,23 @@ static void count_stack(struct tally *tally, const struct entry *entry, uint64_t
 		tally_count_graph(tally, entry, sign);
 }
 
+/* Such time has a row only where that shows its state. */
+static void count_apart(struct tally *tally, const struct entry *entry, uint64_t sign)
+{
+	bool is_idle_wait = entry_state(entry) == STATE_IDLE;
+
+	tally->idle += is_idle_wait ? entry->samples * sign : 0;
+	if (!(tally_splits_time(tally) || (is_idle_wait && tally->query.fields & FIELD(STATE))) ||
+	    !tally_allows(tally, entry))
+		return;
+
+	struct row *row = tally_get_row(tally, entry);
+
+	row->states[entry_state(entry)] += entry->period * sign;
+	row->total_samples += entry->samples * sign;
+	tally_settle_row(tally, row);
+}
+
 /* `sign` is 1, or UINT64_MAX to take the entry away again. */
 static void count_entry(struct tally *tally, const struct entry *entry, uint64_t sign)
 {
@@ -193,6 +221,12 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 
 	bool in_zoom = is_in_zoom(tally, entry);
 
+	tally->states[entry_state(entry)] += in_zoom ? period : 0;
+	if (is_set_apart(entry, tally->counts_idle_waits)) {
+		if (in_zoom)
+			count_apart(tally, entry, sign);
+		return;
+	}
 	tally->idle_period += in_zoom && is_idle(entry) ? period : 0;
 	tally->period += in_zoom ? period : 0;
 	tally->kernel_period += in_zoom && entry->location->object->in_kernel ? period : 0;
@@ -210,6 +244,7 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 	tally->samples += samples;
 	row->period += period;
 	row->samples += samples;
+	row->states[entry_state(entry)] += period;
 	trend_add(row->cells, &tally->spread, entry->period, sign);
 	tally_settle_row(tally, row);
 }
@@ -292,8 +327,26 @@ static void describe_event(struct tally *tally, const struct profile *profile)
 	const struct profile_event *event = &profile->events.items[tally->query.event];
 
 	tally->memory = event->memory;
+	tally->is_waits = event->is_waits;
 	tally->is_clock =
 		event_is_clock(&event->event) && !tally->untimed && !event->memory.by_latency;
+}
+
+/* Where nothing else goes on, there is nothing for idle threads to swamp. */
+static bool counts_idle_waits(const struct profile *profile, const struct query *query,
+			      const slice_vec *window)
+{
+	uint64_t duration = 0, active = 0;
+
+	if (query->event >= profile->events.count || !profile->events.items[query->event].is_waits)
+		return false;
+	vec_foreach(slice, window)
+		duration += (*slice)->totals.duration;
+	for (size_t i = 0; i < window->count && active * LEAST_ACTIVITY <= duration; i++)
+		vec_foreach(entry, &window->items[i]->entries)
+			if (entry_state(entry) != STATE_IDLE && matches_zoom(query, entry))
+				active += entry->period;
+	return query->with_idle_waits || active * LEAST_ACTIVITY <= duration;
 }
 
 void tally_update(struct tally *tally, struct profile *profile, const slice_vec *slices,
@@ -311,6 +364,8 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 	struct trend_scale scale =
 		query.trends ? trend_scale_of(&window, query.trends) : (struct trend_scale){ 0 };
 
+	bool with_idle = counts_idle_waits(profile, &query, &window);
+
 	/* A slice can be taken away only if its entries still lead to the rows they went to. */
 	if (!groups_alike(&tally->query, &query) || tally->saw_loading ||
 	    tally->filters_version != filters_version || tally->verdicts.count > MOST_VERDICTS ||
@@ -318,10 +373,11 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 	    tally->renames != profile->naming.renames || !window.count || !tally->slices.count ||
 	    vec_last(&tally->slices)->end <= window.items[0]->start ||
 	    vec_last(&window)->end <= tally->slices.items[0]->start ||
-	    tally->scale.cell != scale.cell)
+	    tally->scale.cell != scale.cell || tally->counts_idle_waits != with_idle)
 		tally_deinit(tally, profile);
 	tally->query = query;
 	tally->scale = scale;
+	tally->counts_idle_waits = with_idle;
 	tally->needs_stacks = query_needs_stacks(&query);
 	tally->may_be_loading = profile->naming.waiting;
 	describe_event(tally, profile);
@@ -350,6 +406,8 @@ int row_compare(const struct row *a, const struct row *b)
 {
 	if (a->period != b->period)
 		return COMPARE(b->period, a->period);
+	if (a->states[STATE_IDLE] != b->states[STATE_IDLE])
+		return COMPARE(b->states[STATE_IDLE], a->states[STATE_IDLE]);
 	return a->total_period != b->total_period ? COMPARE(b->total_period, a->total_period)
 						  : COMPARE(a->key, b->key);
 }
@@ -373,6 +431,7 @@ void tally_visit(const struct tally *tally, void (*visit)(const struct entry *en
 	vec_foreach(slice, &tally->slices)
 		vec_foreach(entry, &(*slice)->entries)
 			if ((tally->keeps_idle || !is_idle(entry)) && !entry->task->is_context &&
+			    !is_set_apart(entry, tally->counts_idle_waits) &&
 			    is_in_zoom(tally, entry))
 				visit(entry, context);
 }
@@ -387,9 +446,12 @@ static void count_process(const struct entry *entry, void *context)
 	struct census *census = context;
 	uint64_t key = entry_key(entry, census->tally->query.fields);
 	struct row *row = (struct row *)tally_find(census->tally, key);
+	uint64_t member =
+		entry->task->process->serial << 32 |
+		(census->tally->query.fields & FIELD(LOCK) ? (uint32_t)entry->task->tid : 0);
 
 	if (row && tally_allows(census->tally, entry) &&
-	    hash_add(&census->seen, hash_mix(key, entry->task->process->serial)))
+	    hash_add(&census->seen, hash_mix(key, member)))
 		row->processes++;
 }
 
@@ -401,42 +463,4 @@ void tally_count_processes(struct tally *tally)
 		row->processes = 0;
 	tally_visit(tally, count_process, &census);
 	hash_deinit(&census.seen);
-}
-
-static double ratio(uint64_t part, uint64_t whole)
-{
-	return whole ? (double)part / (double)whole : 0;
-}
-
-double tally_share(const struct tally *tally, uint64_t period)
-{
-	return 100 * ratio(period, tally->period);
-}
-
-double tally_whole_share(const struct tally *tally)
-{
-	return 100 * ratio(tally->whole_stacks, tally->stacks);
-}
-
-bool tally_knows_cpu(const struct tally *tally)
-{
-	return tally->is_clock || tally->totals.busy > 0;
-}
-
-double tally_cpu(const struct tally *tally, uint64_t period)
-{
-	const struct totals *totals = &tally->totals;
-
-	if (tally->is_clock)
-		return 100 * ratio(period, totals->duration);
-	/* Some CPUs, and idle loops that poll, count cycles while they are idle. */
-	return 100 * ratio(period, totals->period - tally->idle_period) *
-	       ratio(totals->busy, totals->duration);
-}
-
-double tally_rate(const struct tally *tally, uint64_t period)
-{
-	return period ? ratio(period, tally->totals.duration) * (double)SECOND /
-				count_coverage(tally->totals.turns)
-		      : 0;
 }

@@ -57,6 +57,7 @@ struct query {
 	bool children; /* a row also gets the samples that it is a caller in */
 	struct graph_request graph;
 	uint64_t trends; /* the length of window that trends are to be scaled for; 0 for none */
+	bool with_idle_waits;
 	bool drops_idle; /* from a recording too */
 
 	/* These narrow what the shares are shares of. */
@@ -64,6 +65,7 @@ struct query {
 	struct identity alike;	 /* a zoom by likenesses */
 	struct identity through; /* of some frame in the stack */
 	bool hide_kernel, hide_user;
+	bool only_living; /* for query_sum_slice() */
 	/* These only leave rows out, as in perf. */
 	const struct name_filter *names;
 	const struct row_filter *filters;
@@ -76,6 +78,9 @@ struct tally {
 	bool is_clock;	 /* periods are nanoseconds */
 	bool keeps_idle; /* in the rows, as a recording has it */
 	bool untimed;
+	bool is_waits;
+	bool counts_idle_waits;	      /* otherwise they are set apart: in no share and no graph */
+	uint64_t states[STATE_COUNT]; /* the time of the threads in the zoom */
 	struct memory_setting memory;
 	unsigned lacks;	       /* enum detail */
 	uint64_t samples;      /* in the rows */
@@ -137,5 +142,13 @@ double tally_whole_share(const struct tally *tally);
 /* Whether periods can be turned into CPU time; if so, into percent of one CPU. */
 bool tally_knows_cpu(const struct tally *tally);
 double tally_cpu(const struct tally *tally, uint64_t period);
+/* How many threads, on average, that much waiting is. */
+double tally_threads(const struct tally *tally, uint64_t period);
+/* With the waits that are set apart. */
+uint64_t tally_row_time(const struct tally *tally, const struct row *row);
+/* Whether its rows are of whole threads, and so have all their states. */
+bool tally_splits_time(const struct tally *tally);
+/* For judging noise. Waits are measured, not sampled, so a long one is worth many samples. */
+double tally_evidence(const struct tally *tally, uint64_t samples, uint64_t period);
 /* Events a second, scaled if the event had to share its counter. */
 double tally_rate(const struct tally *tally, uint64_t period);

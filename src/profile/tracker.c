@@ -518,8 +518,8 @@ static struct object *learn_address(const struct tracker *tracker, const struct 
 }
 
 /* Each walk gets as far as the next address that is new to us. */
-static void learn_stack(const struct tracker *tracker, struct walker *walker,
-			const struct task *task, const struct sample *sample)
+void tracker_learn_stack(const struct tracker *tracker, struct walker *walker,
+			 const struct task *task, const struct sample *sample)
 {
 	for (uint64_t learned = 0; !walker_walk(walker, tracker->locator, task, sample, false) &&
 				   walker->wanted != learned;) {
@@ -532,8 +532,8 @@ static void learn_stack(const struct tracker *tracker, struct walker *walker,
 	}
 }
 
-static void learn_data(const struct tracker *tracker, const struct task *task,
-		       const struct sample *sample)
+void tracker_learn_data(const struct tracker *tracker, const struct task *task,
+			const struct sample *sample)
 {
 	struct data_search search = locate_data(tracker->locator, task, sample);
 
@@ -583,8 +583,8 @@ void tracker_count(const struct tracker *tracker, struct locate_cache *cache,
 	if (task->watched && sample->mode == PERF_RECORD_MISC_USER)
 		learn_address(tracker, task, sample->ip, sample->time);
 	if (task->watched && sample->stack.chain)
-		learn_stack(tracker, &cache->walker, task, sample);
+		tracker_learn_stack(tracker, &cache->walker, task, sample);
 	if (task->watched && sample->memory.present && tracker->locator->wants_data)
-		learn_data(tracker, task, sample);
+		tracker_learn_data(tracker, task, sample);
 	locate_sample(tracker->locator, cache, sample, true);
 }

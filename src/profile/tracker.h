@@ -28,6 +28,12 @@ struct task *tracker_learn(const struct tracker *tracker, const struct sample *s
 void tracker_count(const struct tracker *tracker, struct locate_cache *cache,
 		   const struct sample *sample);
 
+/* Finds out all that the walk of its stack needs; or, likewise, the search for its data. */
+void tracker_learn_stack(const struct tracker *tracker, struct walker *walker,
+			 const struct task *task, const struct sample *sample);
+void tracker_learn_data(const struct tracker *tracker, const struct task *task,
+			const struct sample *sample);
+
 /* For a recorder. Makes all mappings of the task known, or of the process as it is now. */
 void tracker_learn_image(const struct tracker *tracker, const struct task *task);
 void tracker_learn_process(const struct tracker *tracker, pid_t pid);

@@ -347,7 +347,7 @@ struct sampling sampling_of(const struct event *event, struct rate otherwise)
 bool samplings_want_data(const sampling_vec *samplings)
 {
 	vec_foreach(sampling, samplings)
-		if (sampling->memory.addresses)
+		if (sampling->memory.addresses || sampling->is_waits)
 			return true;
 	return false;
 }

@@ -40,6 +40,7 @@ struct sampling {
 	struct stack_setting stacks;
 	struct memory_setting memory;
 	bool for_file; /* its records are to be a recording's */
+	bool is_waits; /* it stands for the two streams that waits are made from */
 };
 
 typedef VEC(struct sampling) sampling_vec;

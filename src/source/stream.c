@@ -262,6 +262,15 @@ void stream_enable(struct stream *stream, bool enabled)
 		      0);
 }
 
+void stream_set_period(struct stream *stream, int cpu, uint64_t period)
+{
+	const struct ring *ring = stream_find_ring(stream, cpu);
+
+	for (size_t i = ring ? (size_t)(ring - stream->rings.items) : SIZE_MAX;
+	     i < count_events(stream); i += stream->rings.count)
+		ioctl(event_at(stream, i), PERF_EVENT_IOC_PERIOD, &period);
+}
+
 struct stream_reading stream_read(const struct stream *stream, const struct stream *only)
 {
 	struct stream_reading sum = { 0 };

@@ -59,6 +59,9 @@ void stream_close_ended(struct stream *stream);
 
 void stream_enable(struct stream *stream, bool enabled);
 
+/* Of the threads that it is attached to, those that they have already started keep theirs. */
+void stream_set_period(struct stream *stream, int cpu, uint64_t period);
+
 #define STREAM_READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
 /* Since its start. On threads, an event is enabled wherever they run, so that time says nothing. */

@@ -42,6 +42,7 @@ bool proc_read_stat(pid_t tid, struct proc_stat *stat)
 		return false;
 	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
 	stat->ending = state == 'Z' || state == 'X' || flags & PF_EXITING;
+	stat->state = state;
 	stat->only_forked = flags & PF_FORKNOEXEC;
 	stat->kernel_thread = flags & PF_KTHREAD;
 	return true;

@@ -12,6 +12,7 @@ struct proc_stat {
 	char name[COMM_SIZE];
 	pid_t parent;
 	long threads;
+	char state;  /* as ps shows it */
 	bool ending; /* a zombie, or on its way to be one */
 	bool kernel_thread;
 	bool only_forked; /* it has not called exec */

@@ -36,6 +36,7 @@ struct query app_query(const struct app *app, unsigned fields)
 	query.fields = fields;
 	query.from = span.start;
 	query.until = span.end;
+	query.with_idle_waits = app->waits.with_idle;
 	query.drops_idle = app->baseline;
 	zoom_apply(app, &query);
 	return query;
@@ -55,6 +56,7 @@ static struct view *top_view(const struct app *app)
 /* A view that is covered is counted when it shows again, unless the header is about it. */
 static void recount(struct app *app)
 {
+	waiting_update(app);
 	travel_update(app);
 	for (size_t i = app->views.count; i-- > 0;) {
 		struct view *view = app->views.items[i];
@@ -392,6 +394,7 @@ struct error *app_run(const struct session *session, int signal_bell,
 			   .longest_window = MAX(style->window, 60 * SECOND) },
 		.event = session->first_event,
 		.window = style->window,
+		.waits = { .other_window = style->window_of_waits, .with_idle = style->idle_waits },
 		.baseline = session->baseline,
 		.stacks = session->stacks,
 		.inlined = style->inlined,
@@ -409,6 +412,7 @@ struct error *app_run(const struct session *session, int signal_bell,
 	app_lock(&app);
 	if (style->hide_kernel || style->hide_user)
 		sampling_handle(&app, style->hide_kernel ? REQUEST_HIDE_KERNEL : REQUEST_HIDE_USER);
+	waiting_update(&app);
 	app_open(&app, list_view_create(&app));
 	loop(&app, fds, command_status, command);
 	app_deinit(&app);

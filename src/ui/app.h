@@ -91,6 +91,12 @@ struct app {
 	bool gauge_ended; /* it has been read since the target exited */
 	unsigned event;
 	uint64_t window; /* 0 for since the start */
+	struct {
+		bool shown; /* `window` is theirs, and `other_window` that of the other events */
+		uint64_t other_window;
+		bool with_idle;
+		uint64_t focus, events_version; /* as the monitor was last told */
+	} waits;
 	bool frozen;
 	uint64_t pinned; /* the end of the window, or 0 while it follows the present */
 	struct timeline timeline;
@@ -164,6 +170,12 @@ void meters_draw_topdown(struct app *app, int y);
 
 /* sampling.c: the keys that change what is sampled or summed. */
 enum outcome sampling_handle(struct app *app, enum request request);
+/* All that is being sampled, except the event that has the number `without`. */
+sampling_vec sampling_list(const struct app *app, unsigned without);
+/* Samples those, and shows that one. Takes over the list and the error, which says that the list
+ * could not be made. */
+bool sampling_replace(struct app *app, sampling_vec *wanted, const struct event *shown,
+		      struct error *error);
 bool sampling_switch(struct app *app, const struct event *event);
 /* Samples the event beside the others; or, if it is so already, no more. */
 bool sampling_toggle(struct app *app, const struct event *event);
@@ -184,6 +196,13 @@ struct range travel_span(const struct app *app, uint64_t window);
 void travel_update(struct app *app);
 /* When the window is, once it has been pinned. */
 void travel_put_moment(const struct app *app, const struct tally *tally, struct line *line);
+
+/* waiting.c: the keys o and i. waiting_update() comes before each count, and may let go of the
+ * lock. */
+enum outcome waiting_handle(struct app *app, enum request request);
+void waiting_update(struct app *app);
+/* A sentence if what is zoomed was busy and now does next to nothing; else NULL. */
+char *waiting_hint(const struct app *app);
 
 /* timeline_bar.c */
 void timeline_bar_draw(struct app *app, int y);

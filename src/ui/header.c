@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "output/changes.h"
+#include "output/waiting.h"
 #include "ui/bar.h"
 
 /* The least heights at which the parts appear. */
@@ -103,6 +104,11 @@ static void draw_load(struct app *app, const struct tally *tally, int y)
 	double kernel = busy ? 100 * (double)(tally->kernel_period - idle) / (double)busy : 0;
 	char text[16];
 
+	if (tally->is_waits) {
+		line_put(line, ROLE_PLAIN, " ");
+		waiting_put_split(line, tally);
+		return;
+	}
 	if (tally_knows_cpu(tally)) {
 		double cpu = tally_cpu(tally, busy);
 		double full = MIN(cpu / 100 / (double)MAX(count_cpus(app), 1), 1);
@@ -232,7 +238,7 @@ static char *describe_lacks(const struct app *app, const struct tally *tally)
 static void list_notes(const struct app *app, const struct tally *tally, string_vec *notes)
 {
 	const struct monitor_status *status = monitor_status(app->session->monitor);
-	char *lacks = describe_lacks(app, tally);
+	char *lacks = describe_lacks(app, tally), *stall = waiting_hint(app);
 
 	if (app->command_note)
 		vec_push(notes, xstrdup(app->command_note));
@@ -240,6 +246,9 @@ static void list_notes(const struct app *app, const struct tally *tally, string_
 		vec_push(notes, xstrdup("the target has exited; this is its last window"));
 	if (lacks)
 		vec_push(notes, lacks);
+	if (stall)
+		vec_push(notes, stall);
+	waiting_notes(tally, notes);
 	if (described_view(app)->figures)
 		figures_notes(described_view(app)->figures, app->profile, notes);
 	session_limits(app->session, app->event, notes);

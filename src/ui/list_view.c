@@ -11,13 +11,17 @@
 struct list_view {
 	struct view view;
 	struct rows rows;
+	bool shows_waits;
+	column_vec other_columns; /* those for running while it shows waits, and the reverse */
 };
 
 /* Each ends with the field that it is named after. */
-static const struct {
+struct grouping {
 	size_t count;
-	enum field fields[2];
-} groupings[] = {
+	enum field fields[3];
+};
+
+static const struct grouping of_running[] = {
 	{ 2, { FIELD_OBJECT, FIELD_SYMBOL } },
 	{ 1, { FIELD_OBJECT } },
 	{ 1, { FIELD_COMM } },
@@ -26,16 +30,61 @@ static const struct {
 	{ 1, { FIELD_CPU } },
 	{ 1, { FIELD_CGROUP } },
 	{ 1, { FIELD_OWN } },
+}, of_waits[] = {
+	{ 3, { FIELD_COMM, FIELD_STATE, FIELD_OWN } },
+	{ 1, { FIELD_LOCK } },
+	{ 1, { FIELD_COMM } },
+	{ 1, { FIELD_PROCESS } },
+	{ 2, { FIELD_PROCESS, FIELD_THREAD } },
+	{ 1, { FIELD_CGROUP } },
+	{ 2, { FIELD_STATE, FIELD_SYMBOL } },
 };
+
+static const struct grouping *grouping_at(const struct app *app, size_t index)
+{
+	return &(app->waits.shown ? of_waits : of_running)[index];
+}
+
+static size_t count_groupings(const struct app *app)
+{
+	return app->waits.shown ? ARRAY_SIZE(of_waits) : ARRAY_SIZE(of_running);
+}
+
+static void set_grouping(struct rows *rows, const struct app *app, size_t index)
+{
+	const struct grouping *grouping = grouping_at(app, index);
+	const struct column *columns[ARRAY_SIZE(grouping->fields)];
+
+	for (size_t i = 0; i < grouping->count; i++)
+		columns[i] = column_of(grouping->fields[i]);
+	rows_set_columns(rows, columns, grouping->count);
+}
 
 static struct list_view *list_of(struct view *view)
 {
 	return CONTAINER_OF(view, struct list_view, view);
 }
 
+static void swap_columns(struct list_view *list, const struct app *app)
+{
+	column_vec wanted = TAKE_OR(list->other_columns, list->rows.columns);
+
+	list->rows.columns = (column_vec){ 0 };
+
+	if (wanted.count)
+		rows_set_columns(&list->rows, wanted.items, wanted.count);
+	else
+		set_grouping(&list->rows, app, 0);
+	vec_deinit(&wanted);
+}
+
 static void recount(struct view *view, struct app *app)
 {
 	struct rows *rows = &list_of(view)->rows;
+
+	if (TAKE_OR(list_of(view)->shows_waits, app->waits.shown) != app->waits.shown)
+		swap_columns(list_of(view), app);
+
 	struct query query = app_query(app, columns_fields(&rows->columns));
 
 	query.children =
@@ -96,27 +145,19 @@ static void draw(struct view *view, struct app *app, struct area area)
 	describe_selection(app, &rows->figures.comparison, selected, rows->selection_cut);
 }
 
-static const struct column *name_of_grouping(size_t index)
+static const struct column *name_of_grouping(const struct app *app, size_t index)
 {
-	return column_of(groupings[index].fields[groupings[index].count - 1]);
+	return column_of(grouping_at(app, index)->fields[grouping_at(app, index)->count - 1]);
 }
 
-static void set_grouping(struct rows *rows, size_t index)
-{
-	const struct column *columns[] = { column_of(groupings[index].fields[0]),
-					   column_of(groupings[index].fields[1]) };
-
-	rows_set_columns(rows, columns, groupings[index].count);
-}
-
-static size_t find_grouping(const column_vec *columns)
+static size_t find_grouping(const struct app *app, const column_vec *columns)
 {
 	size_t index = 0;
 
-	while (index < ARRAY_SIZE(groupings) &&
-	       (columns->count != groupings[index].count ||
-		vec_last(columns) != name_of_grouping(index) ||
-		columns->items[0]->field != groupings[index].fields[0]))
+	while (index < count_groupings(app) &&
+	       (columns->count != grouping_at(app, index)->count ||
+		vec_last(columns) != name_of_grouping(app, index) ||
+		columns->items[0]->field != grouping_at(app, index)->fields[0]))
 		index++;
 	return index;
 }
@@ -125,18 +166,21 @@ static size_t find_grouping(const column_vec *columns)
 static void step_grouping(struct rows *rows, struct app *app, bool forward)
 {
 	const column_vec *given = &app->session->style->columns;
-	size_t usual = ARRAY_SIZE(groupings), count = usual + (find_grouping(given) == usual);
-	size_t index = (find_grouping(&rows->columns) + (forward ? 1 : count - 1)) % count;
+	bool fits =
+		app->waits.shown == app->profile->events.items[app->session->first_event].is_waits;
+	size_t usual = count_groupings(app),
+	       count = usual + (fits && find_grouping(app, given) == usual);
+	size_t index = (find_grouping(app, &rows->columns) + (forward ? 1 : count - 1)) % count;
 	struct line *message = app_message(app);
 
 	if (index < usual)
-		set_grouping(rows, index);
+		set_grouping(rows, app, index);
 	else
 		rows_set_columns(rows, given->items, given->count);
 	line_put(message, ROLE_PLAIN, " By");
 	for (size_t i = 0; i < count; i++)
 		line_add(message, i == index ? ROLE_SORTED : ROLE_DIM, " %s ",
-			 i < usual ? name_of_grouping(i)->noun : "--sort");
+			 i < usual ? name_of_grouping(app, i)->noun : "--sort");
 }
 
 /* Makes `tally` the row's parts by another field, and returns the largest. */
@@ -148,9 +192,11 @@ static const struct row *largest_part(struct app *app, const struct row *row, en
 
 	/* A row that only calls others has no samples of its own. */
 	identity_merge(&query.zoom, &row->identity,
-		       row->identity.fields & (row->samples ? ~0u : ~CODE_FIELDS));
+		       row->identity.fields &
+			       (row->samples || app->waits.shown ? ~0u : ~CODE_FIELDS));
 	identity_merge(&query.through, &row->identity,
-		       row->samples ? 0 : row->identity.fields & CODE_FIELDS);
+		       row->samples || app->waits.shown ? 0 : row->identity.fields & CODE_FIELDS);
+	query.with_idle_waits |= !row->period;
 	tally_update(tally, app->profile, &app->slices, &query);
 	vec_foreach(part, &tally->rows)
 		if (!largest || row_compare(part, largest) < 0)
@@ -184,7 +230,7 @@ static void push(struct rows *rows, struct app *app, struct zoom zoom, bool to_f
 	if (to_functions && !(columns_fields(&rows->columns) & (FIELD(SYMBOL) | FIELD(LINE)))) {
 		vec_splice(&zoom.columns, 0, zoom.columns.count, rows->columns.items,
 			   rows->columns.count);
-		set_grouping(rows, 0);
+		set_grouping(rows, app, 0);
 	}
 	zoom_push(app, zoom);
 }
@@ -249,6 +295,8 @@ static enum outcome open_function(struct rows *rows, struct app *app, bool as_ca
 		row = largest_part(app, row, by_line ? FIELD_OFFSET : FIELD_SYMBOL, &parts);
 
 	struct function *function = !row ? NULL : row->own ? row->own : row->function;
+	app->waits.with_idle |= as_calls && row && tally_row_time(&rows->tally, row) > row->period;
+
 	struct view *calls = function && as_calls ? calls_view_create(function) : NULL;
 
 	if (!function)
@@ -269,6 +317,8 @@ static enum outcome go_deeper(struct rows *rows, struct app *app)
 	const struct row *row = rows_selected(rows);
 	struct zoom zoom = zoom_into(row, NULL);
 
+	if (app->waits.shown && row->identity.fields & (FIELD(SYMBOL) | FIELD(OWN)))
+		return open_function(rows, app, true);
 	if (row->identity.fields & (FIELD(SYMBOL) | FIELD(LINE)))
 		return open_function(rows, app, false);
 	vec_foreach(column, &rows->columns) {
@@ -367,6 +417,7 @@ static enum outcome typed(struct view *view, struct app *app, const char *text)
 static void destroy(struct view *view, struct app *app)
 {
 	rows_deinit(&list_of(view)->rows, app);
+	vec_deinit(&list_of(view)->other_columns);
 	free(list_of(view));
 }
 
@@ -382,5 +433,6 @@ struct view *list_view_create(struct app *app)
 				    .columns = &list->rows.columns };
 	rows_set_columns(&list->rows, columns->items, columns->count);
 	list->rows.limited = true;
+	list->shows_waits = app->waits.shown;
 	return &list->view;
 }

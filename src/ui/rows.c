@@ -134,7 +134,7 @@ void rows_count(struct rows *rows, struct app *app, const struct query *query)
 	size_t figures = rows->figures.columns.count;
 
 	count_with_trends(rows, app, *query);
-	if (query->fields == FIELD(COMM))
+	if (query->fields == FIELD(COMM) || query->fields & FIELD(LOCK))
 		tally_count_processes(&rows->tally);
 	figures_update(&rows->figures, app->profile, &app->slices, &rows->tally,
 		       rows->compares ? app->baseline : NULL);
@@ -241,10 +241,10 @@ static struct layout lay_out(const struct rows *rows, const struct app *app)
 			break;
 		room -= more;
 	}
-	if (keys_width + TREND_WIDTH <= room && !rows->figures.comparison.baseline &&
-	    !app->profile->untimed)
+	if (keys_width + TREND_WIDTH + (rows->tally.is_waits ? LEAST_LAST_WIDTH : 0) <= room &&
+	    !rows->figures.comparison.baseline && !app->profile->untimed)
 		room -= layout.trend = TREND_WIDTH;
-	if (keys_width + layout.bar > room)
+	if (keys_width + layout.bar + (rows->tally.is_waits ? LEAST_LAST_WIDTH : 0) > room)
 		layout.bar = 0;
 	while (keys_width > room && layout.first_column < last)
 		keys_width -= layout.widths[layout.first_column++] + 2;
@@ -320,11 +320,13 @@ static void put_trend(const struct rows *rows, const struct row *row, struct lin
 		return;
 	}
 
-	struct trend trend = trend_read(counted->cells, &tally->scale,
-					(double)counted->period / (double)counted->samples);
-	enum role role = trend.mark			  ? ROLE_HOT
-			 : counted->samples < FEW_SAMPLES ? ROLE_DIM
-							  : ROLE_ACCENT;
+	struct trend trend = trend_read(
+		counted->cells, &tally->scale,
+		(double)counted->period / tally_evidence(tally, counted->samples, counted->period));
+	enum role role = trend.mark ? ROLE_HOT
+			 : tally_evidence(tally, counted->samples, counted->period) < FEW_SAMPLES
+				 ? ROLE_DIM
+				 : ROLE_ACCENT;
 	size_t skipped = trend.mark == TREND_NEW ? strlen("new") : 0;
 
 	line_put(line, role, skipped ? "  new" : "  ");
@@ -348,10 +350,15 @@ static bool draw_row(const struct rows *rows, const struct app *app, const struc
 	char text[24];
 	bool cut = false;
 	const struct comparison *comparison = &rows->figures.comparison;
-	bool is_noise = comparison->baseline && !comparison_of_row(comparison, row).sure;
+	bool is_apart = tally_row_time(tally, row) > row->period;
+	bool is_noise =
+		is_apart || (comparison->baseline && !comparison_of_row(comparison, row).sure);
 
 	line_put(line, ROLE_PLAIN, app->canvas.width >= 30 ? "  " : "");
-	line_put_share(line, tally_share(tally, row->period));
+	if (is_apart)
+		line_put_cell(line, ROLE_DIM, "-", -7);
+	else
+		line_put_share(line, tally_share(tally, row->period));
 	if (layout->bar) {
 		line_put(line, ROLE_PLAIN, " ");
 		bar_put(line, row_role(row), (double)row->period / (double)MAX(heaviest, 1),
@@ -397,6 +404,10 @@ static const char *explain_empty(const struct rows *rows, const struct app *app)
 						   : "This needs stacks; press g.";
 	if (rows->tally.filters_version && rows->tally.period)
 		return "No row matches the filter.";
+	if (rows->tally.is_waits && rows->tally.query.fields & FIELD(LOCK))
+		return "No thread that does any work has waited on a futex; i adds the idle ones.";
+	if (rows->tally.is_waits && rows->tally.totals.duration >= SECOND)
+		return "Nothing has waited here in this window.";
 	if (rows->tally.hidden)
 		return "No samples here in this window. Esc undoes a zoom; w widens the window.";
 	if (rows->tally.idle)

@@ -15,8 +15,7 @@ static void show_afresh(struct app *app)
 	app_take_slices(app);
 }
 
-/* All that is being sampled, except the event that has the number `without`. */
-static sampling_vec list_sampled(const struct app *app, unsigned without)
+sampling_vec sampling_list(const struct app *app, unsigned without)
 {
 	sampling_vec sampled = { 0 };
 
@@ -25,14 +24,13 @@ static sampling_vec list_sampled(const struct app *app, unsigned without)
 
 		if (event->active && i != without)
 			vec_push(&sampled, { event->event, event->rate, event->stacks,
-					     event->memory, false });
+					     event->memory, false, event->is_waits });
 	}
 	return sampled;
 }
 
-/* Takes over the list and the error, which says that the list could not be made. */
-static bool sample(struct app *app, sampling_vec *wanted, const struct event *shown,
-		   struct error *error)
+bool sampling_replace(struct app *app, sampling_vec *wanted, const struct event *shown,
+		      struct error *error)
 {
 	struct event copy = *shown;
 
@@ -57,12 +55,12 @@ static bool sample(struct app *app, sampling_vec *wanted, const struct event *sh
 
 static bool switch_to(struct app *app, struct sampling sampling)
 {
-	sampling_vec wanted = list_sampled(app, EVENT_LIMIT);
+	sampling_vec wanted = sampling_list(app, EVENT_LIMIT);
 
 	vec_foreach(each, &wanted)
 		if (strcmp(each->event.name, app_event(app)->event.name) == 0)
 			*each = sampling;
-	return sample(app, &wanted, &sampling.event, NULL);
+	return sampling_replace(app, &wanted, &sampling.event, NULL);
 }
 
 static bool show_if_sampled(struct app *app, unsigned index)
@@ -108,26 +106,26 @@ bool sampling_toggle(struct app *app, const struct event *event)
 	unsigned index = profile_event_index(app->profile, event);
 	bool removes = sampling_has(app, event->name) &&
 		       !app->profile->events.items[index].event.for_metric;
-	sampling_vec wanted = list_sampled(app, removes ? index : EVENT_LIMIT);
+	sampling_vec wanted = sampling_list(app, removes ? index : EVENT_LIMIT);
 	struct error *error = !removes	      ? choice_add(&wanted, choose_rate(app, event))
 			      : !wanted.count ? error_create("That is the only event being sampled")
 					      : NULL;
 
-	return sample(app, &wanted,
-		      !error && removes && index == app->event ? &wanted.items[0].event
-							       : &app_event(app)->event,
-		      error);
+	return sampling_replace(app, &wanted,
+				!error && removes && index == app->event ? &wanted.items[0].event
+									 : &app_event(app)->event,
+				error);
 }
 
 bool sampling_toggle_metrics(struct app *app, const char *name)
 {
-	sampling_vec wanted = list_sampled(app, EVENT_LIMIT), own = { 0 };
+	sampling_vec wanted = sampling_list(app, EVENT_LIMIT), own = { 0 };
 	const struct machine *machine = app->session->machine;
 	size_t before = wanted.count;
 	struct error *error = choice_add_metrics(&wanted, machine, name, app_event(app)->rate);
 
 	if (error || wanted.count > before)
-		return sample(app, &wanted, &app_event(app)->event, error);
+		return sampling_replace(app, &wanted, &app_event(app)->event, error);
 	/* It has all that it needs, so what was sampled only for it goes. */
 	vec_push(&own, { .event = app_event(app)->event, .rate = app_event(app)->rate });
 	error = choice_add_metrics(&own, machine, name, app_event(app)->rate);
@@ -137,12 +135,12 @@ bool sampling_toggle_metrics(struct app *app, const char *name)
 			    event_counts_alike(&wanted.items[i].event, &own.items[j].event))
 				vec_remove(&wanted, i, 1);
 	vec_deinit(&own);
-	return sample(app, &wanted, &app_event(app)->event, error);
+	return sampling_replace(app, &wanted, &app_event(app)->event, error);
 }
 
 static bool set_stacks(struct app *app, bool wanted)
 {
-	sampling_vec sampled = list_sampled(app, EVENT_LIMIT);
+	sampling_vec sampled = sampling_list(app, EVENT_LIMIT);
 	enum stack_mode given = app->session->stacks.mode;
 	enum stack_mode before = TAKE_OR(app->stacks.mode, !wanted ? STACKS_NONE
 							   : given ? given
@@ -150,7 +148,7 @@ static bool set_stacks(struct app *app, bool wanted)
 
 	vec_foreach(each, &sampled)
 		each->event.for_metric &= strcmp(each->event.name, app_event(app)->event.name) != 0;
-	if (!sample(app, &sampled, &app_event(app)->event, NULL)) {
+	if (!sampling_replace(app, &sampled, &app_event(app)->event, NULL)) {
 		app->stacks.mode = before;
 		return false;
 	}
@@ -190,11 +188,11 @@ bool sampling_need_memory(struct app *app)
 	struct error *error = NULL;
 
 	/* What is being sampled goes on, so that Tab leads back to it. */
-	wanted = list_sampled(app, profile_event_index(app->profile, &shown));
+	wanted = sampling_list(app, profile_event_index(app->profile, &shown));
 	vec_foreach(sampling, &added)
 		error = error ? error : choice_add(&wanted, *sampling);
 	vec_deinit(&added);
-	if (!sample(app, &wanted, &shown, error))
+	if (!sampling_replace(app, &wanted, &shown, error))
 		return false;
 	if (fallback)
 		line_add(app_message(app), ROLE_PLAIN, " %s", fallback->message);
@@ -262,7 +260,8 @@ static void change_rate(struct app *app, bool faster)
 	else
 		switch_to(app, (struct sampling){ .event = event->event,
 						  .rate = rate,
-						  .memory = event->memory });
+						  .memory = event->memory,
+						  .is_waits = event->is_waits });
 }
 
 static void next_window(struct app *app)
@@ -318,7 +317,10 @@ enum outcome sampling_handle(struct app *app, enum request request)
 		change_rate(app, request == REQUEST_FASTER);
 		break;
 	case REQUEST_STACKS:
-		set_stacks(app, !app_event(app)->stacks.mode);
+		if (app_event(app)->is_waits)
+			app_warn(app, "Waits always have their stacks");
+		else
+			set_stacks(app, !app_event(app)->stacks.mode);
 		break;
 	case REQUEST_INLINED:
 		toggle_inlined(app);
@@ -344,7 +346,7 @@ enum outcome sampling_handle(struct app *app, enum request request)
 			app_warn(app, "The kernel is not sampled; run symtop with sudo");
 		break;
 	default:
-		return OUTCOME_IGNORED;
+		return waiting_handle(app, request);
 	}
 	return OUTCOME_RECOUNT;
 }

@@ -1,0 +1,57 @@
+/*
+ * Where threads wait: a stack, and for a futex its address. A place comes from a sample that was
+ * taken as the thread left its CPU, or from /proc while it sleeps. For the model thread.
+ */
+#pragma once
+
+#include "profile/tracker.h"
+#include "task/sleeper.h"
+
+struct wait_place {
+	struct location *location;
+	struct stack *stack;
+	struct location *lock; /* or NULL */
+	bool is_disk;
+	unsigned references;
+	uint64_t key;
+};
+
+/* It starts with its tracker and its copy size set, and the rest zeroed. */
+struct wait_places {
+	const struct tracker *tracker;
+	size_t copy_size;
+	struct hash all;
+	struct hash kinds;     /* of kernel code, by address */
+	struct hash addresses; /* of kernel functions, by name */
+	struct walker walker;
+	VEC(uint64_t) chain;
+	struct sleeper sleeper;
+	byte_vec copy;
+};
+
+/* These two need the profile's lock. The second frees the places that nothing refers to. */
+void wait_places_deinit(struct wait_places *places);
+void wait_places_sweep(struct wait_places *places);
+
+/* Each returns a reference. */
+struct wait_place *wait_place_of_sample(struct wait_places *places, struct task *task,
+					const struct sample *sample);
+/* NULL if nothing can be read. Without `deep`, it has only the kernel's part. */
+struct wait_place *wait_place_of_sleeper(struct wait_places *places, struct task *task, bool deep);
+/* One that is no code, and has only that name. */
+struct wait_place *wait_place_nowhere(struct wait_places *places, const char *name,
+				      const char *advice);
+
+/* These take NULL. */
+static inline struct wait_place *wait_place_hold(struct wait_place *place)
+{
+	if (place)
+		place->references++;
+	return place;
+}
+
+static inline void wait_place_drop(struct wait_place *place)
+{
+	if (place)
+		place->references--;
+}
