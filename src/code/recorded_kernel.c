@@ -32,6 +32,12 @@ void recorded_kernel_add(struct recorded_kernel *kernel, const char *path, const
 	vec_push(&kernel->modules, module);
 }
 
+/* Generated code may be below the core and the modules, but not in the lower half. */
+uint64_t recorded_kernel_floor(const struct recorded_kernel *kernel)
+{
+	return kernel->range.start > INT64_MAX ? INT64_MAX : 0;
+}
+
 bool recorded_kernel_is_running(const struct recorded_kernel *kernel)
 {
 	AUTO_FREE char *running = kernel_build_id();

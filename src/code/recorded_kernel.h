@@ -21,6 +21,8 @@ struct recorded_kernel {
 /* Takes in one of the recording's mappings of the kernel. The build id may be NULL. */
 void recorded_kernel_add(struct recorded_kernel *kernel, const char *path, const char *build_id,
 			 struct range range, uint64_t offset);
+/* An address that all of its code is above, or 0. */
+uint64_t recorded_kernel_floor(const struct recorded_kernel *kernel);
 /* Whether it is the running one, in this boot or another. */
 bool recorded_kernel_is_running(const struct recorded_kernel *kernel);
 

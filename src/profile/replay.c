@@ -25,6 +25,7 @@ struct replay {
 	struct sample *samples; /* likewise, the latest */
 	struct hash totals;	/* that were last read with a sample, by id */
 	bool folds_cpus;
+	uint64_t kernel_floor; /* no code of the kernel is below it */
 
 	slice_vec slices;  /* by step, then by event */
 	size_t finished;   /* of those */
@@ -68,6 +69,7 @@ static void describe_machine(struct replay *replay)
 				change->offset);
 	}
 	replay->profile->naming.recorded_kernel = kernel;
+	replay->kernel_floor = recorded_kernel_floor(kernel);
 	replay->shelf.same_host = is_same_text(recording->host, own.nodename);
 	replay->shelf.same_kernel = recorded_kernel_is_running(kernel);
 	replay->locator.in_namespace = false;
@@ -157,6 +159,7 @@ static void begin_block(struct replay *replay, const struct sample_block *block)
 
 	finish_up_to(replay, block->earliest);
 	locate_flush(&replay->locator, &replay->cache);
+	table_gather(&replay->profile->table);
 	while (replay->applied < recording->changes.count &&
 	       recording->changes.items[replay->applied].time <= MAX(block->latest, replay->time))
 		tracker_apply(&replay->tracker, &recording->changes.items[replay->applied++]);
@@ -165,11 +168,22 @@ static void begin_block(struct replay *replay, const struct sample_block *block)
 	replay->setting->progress("Counting", (double)replay->count / (double)recording->samples);
 }
 
+/* In one store, since a CPU stalls on reading a word whose parts it has just written. */
+static inline void set_event(struct sample *sample, unsigned index)
+{
+	struct {
+		uint16_t cpu;
+		uint8_t mode, event;
+	} parts = { sample->cpu, sample->mode, (uint8_t)index };
+
+	memcpy(&sample->context, &parts, sizeof(parts));
+}
+
 static inline void count_sample(struct replay *replay, struct sample *sample, unsigned index)
 {
 	if (index == EVENT_LIMIT)
 		return;
-	sample->event = (uint8_t)index;
+	set_event(sample, index);
 	if (!locate_again(&replay->cache, sample) &&
 	    !locate_sample(&replay->locator, &replay->cache, sample, false))
 		tracker_count(&replay->tracker, &replay->cache, sample);
@@ -215,6 +229,12 @@ static void take_sample(struct replay *replay, const struct perf_event_header *r
 		sample->cpu = CPU_FOLDED;
 	if (!replay->setting->with_stacks)
 		sample->stack.chain = NULL;
+	/* A precise event's address is from before the interrupt, which gives the mode. */
+	if (sample->mode == PERF_RECORD_MISC_KERNEL && sample->ip < replay->kernel_floor)
+		sample->mode = PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+	/* The kernel's "not available" would read as an operation that touched no memory. */
+	if (event->attr.type == PERF_TYPE_SOFTWARE)
+		sample->memory.source = 0;
 
 	bool in_span = range_has(replay->open, sample->time);
 
