@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -113,6 +115,30 @@ static bool has_build_id(int found, const char *build_id)
 	return file && elf_file_has_build_id(file, build_id);
 }
 
+/* 0 if the file system does not say. */
+static uint32_t generation_of(int found)
+{
+	AUTO_CLOSE int fd = file_open_found(found);
+	uint32_t generation[2] = { 0 }; /* the request says long, and file systems write an int */
+
+	return fd >= 0 && ioctl(fd, FS_IOC_GETVERSION, generation) == 0 ? generation[0] : 0;
+}
+
+/*
+ * A file that is built anew often gets the old one's number, but not its generation. The time of
+ * the last change proves little, since perf moves it when it links a file into its cache.
+ */
+static bool is_unchanged(const struct shelf *shelf, const struct shelved *file, int found,
+			 const struct file_info *info)
+{
+	uint32_t generation = file->generation ? generation_of(found) : 0;
+
+	if (info->id.modified > shelf->written)
+		return false;
+	return generation ? generation == file->generation
+			  : info->id.changed <= shelf->written || info->links > 1;
+}
+
 /* A file's own id; or its path's, unless several files had that path. */
 static const char *build_id_of(const struct shelved *file)
 {
@@ -137,7 +163,7 @@ static bool is_the_file(const struct shelf *shelf, const struct shelved *file, i
 		listed |= has_build_id(found, *build_id);
 	if (!listed || (shelf->root >= 0 && path->files == 1))
 		return listed;
-	if (file->latest != file || info.id.changed > shelf->written)
+	if (file->latest != file || !is_unchanged(shelf, file, found, &info))
 		return false;
 	/* Layered file systems give a mapping another device than the file. */
 	return file->inode ? info.id.inode == file->inode &&
