@@ -125,6 +125,17 @@ const struct option_spec file_option_specs[] = {
 };
 /* clang-format on */
 
+/* As in perf record, every hit of a tracepoint is kept unless a rate is given. */
+static void complete_record(struct options *options)
+{
+	if (!options->files.output)
+		options->files.output = USUAL_FILE;
+	vec_foreach(event, &options->events)
+		if (event->attr.type == PERF_TYPE_TRACEPOINT && !event->frequency &&
+		    !event->period && !options->rate.frequency && !options->rate.period)
+			event->period = 1;
+}
+
 struct error *file_options_complete(struct options *options)
 {
 	struct file_options *files = &options->files;
@@ -132,8 +143,8 @@ struct error *file_options_complete(struct options *options)
 		       options->events.count;
 	struct stat status;
 
-	if (options->command == COMMAND_RECORD && !files->output)
-		files->output = USUAL_FILE;
+	if (options->command == COMMAND_RECORD)
+		complete_record(options);
 	if (options->command == COMMAND_REPORT && options->launch)
 		return error_usage("report runs no command; symtop record does");
 	if (options->command == COMMAND_REPORT && !files->input)

@@ -13,6 +13,15 @@ void recorder_deinit(struct recorder *recorder)
 	hash_deinit(&recorder->cgroups);
 }
 
+/* perf finds a file's unwind table through the mapping that holds it. */
+bool recorder_wants_data(const sampling_vec *samplings)
+{
+	vec_foreach(sampling, samplings)
+		if (sampling->stacks.mode == STACKS_DWARF)
+			return true;
+	return false;
+}
+
 void recorder_add_event(struct recorder *recorder, const struct sampler *sampler)
 {
 	const struct event *event = &sampler->sampling.event;
@@ -23,6 +32,7 @@ void recorder_add_event(struct recorder *recorder, const struct sampler *sampler
 	attr.config = event->attr.config;
 	attr.use_clockid = true;
 	attr.clockid = CLOCK_MONOTONIC;
+	recorder->has_addresses |= sampler->sampling.memory.addresses;
 	data_writer_add_event(&recorder->writer, &attr, event->name);
 }
 
@@ -90,7 +100,7 @@ void recorder_begin(struct recorder *recorder, const struct tracker *tracker,
 		in_kernel |= !event->attr.exclude_kernel;
 	if (in_kernel)
 		write_kernel(&recorder->writer);
-	data_writer_flush(&recorder->writer, &(byte_vec){ 0 });
+	data_writer_flush(&recorder->writer, &(byte_vec){ 0 }, 0);
 	proc_list_processes(&pids);
 	vec_foreach(pid, &pids) {
 		const struct process *known =
@@ -134,13 +144,21 @@ static uint64_t key_of(const struct mapping *mapping, bool is_data)
 	return hash_mix(hash_mix(hash_mix(is_data, mapping->start), mapping->end), mapping->from);
 }
 
+/* Of the mappings that are not code, unwinding needs only those of files that have some. */
+static bool is_wanted_data(const struct recorder *recorder, const struct image *image,
+			   const struct mapping *mapping, uint64_t time)
+{
+	return (recorder->has_addresses || hash_get(&recorder->files, mapping->object->serial)) &&
+	       !space_find(image->space, mapping->start, time);
+}
+
 static void write_mapping(struct recorder *recorder, const struct tracker *tracker,
 			  const struct task *task, struct mapping *mapping, bool is_data)
 {
 	uint64_t time = MAX(MAX(mapping->from, task->image->since), recorder->floor);
 
 	if (mapping->until <= time ||
-	    (is_data && space_find(task->image->space, mapping->start, time)) ||
+	    (is_data && !is_wanted_data(recorder, task->image, mapping, time)) ||
 	    !hash_add(&task->image->written, key_of(mapping, is_data)))
 		return;
 	if (mapping->unproven ||
@@ -234,8 +252,8 @@ void recorder_take(struct recorder *recorder, const struct tracker *tracker,
 	hash_foreach(struct task, task, &cache->copied)
 		write_task(recorder, tracker, task);
 	hash_deinit(&cache->copied);
-	data_writer_flush(&recorder->writer, &cache->copies);
-	recorder->samples += recorder->writer.failure ? 0 : cache->copy_count;
+	recorder->samples +=
+		data_writer_flush(&recorder->writer, &cache->copies, cache->copy_count);
 	cache->copies.count = cache->copy_count = 0;
 }
 

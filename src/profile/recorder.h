@@ -14,6 +14,7 @@ struct recorder {
 	struct data_writer writer;
 	char *const *arguments; /* of symtop itself */
 	uint64_t samples, lost;
+	bool has_addresses; /* of data */
 
 	struct hash files;     /* by the object's serial: a change with its identity */
 	struct hash in_kernel; /* what has been written of the kernel's generated code */
@@ -25,6 +26,8 @@ struct recorder {
 
 void recorder_deinit(struct recorder *recorder);
 
+/* Whether it must know of the mappings that are not code, even without addresses of data. */
+bool recorder_wants_data(const sampling_vec *samplings);
 void recorder_add_event(struct recorder *recorder, const struct sampler *sampler);
 /* Writes the header, and reads the maps of the target's processes before any can exit. */
 void recorder_begin(struct recorder *recorder, const struct tracker *tracker,

@@ -358,23 +358,54 @@ static bool write_header(const struct data_writer *writer)
 	       sizeof(writer->header);
 }
 
-void data_writer_flush(struct data_writer *writer, const byte_vec *records)
+static uint64_t size_of_sections(const struct data_writer *writer)
+{
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(writer->sections); i++)
+		if (writer->sections[i].count)
+			size += sizeof(struct data_section) + writer->sections[i].count;
+	return size;
+}
+
+/* After a write that failed halfway: keeps the whole samples that leave room for the sections. */
+static size_t keep_whole(struct data_writer *writer, const byte_vec *samples, uint64_t start)
+{
+	struct data_section *data = &writer->header.data;
+	uint64_t reached = (uint64_t)lseek(writer->fd, 0, SEEK_CUR);
+	uint64_t reserved = start + size_of_sections(writer);
+	size_t kept = 0;
+
+	for (size_t at = 0; at < samples->count; kept++) {
+		at += ((const struct perf_event_header *)(const void *)(samples->items + at))->size;
+		if (reserved + at > reached)
+			break;
+		data->size = start + at - data->offset;
+	}
+	return kept;
+}
+
+size_t data_writer_flush(struct data_writer *writer, const byte_vec *samples, size_t count)
 {
 	struct data_section *data = &writer->header.data;
 	size_t pending = TAKE_OR(writer->pending.count, 0);
 
-	if (writer->failure || pending + records->count == 0)
-		return;
-	if (!file_write(writer->fd, writer->pending.items, pending) ||
-	    !file_write(writer->fd, records->items, records->count)) {
+	if (writer->failure || pending + samples->count == 0)
+		return 0;
+	if (file_write(writer->fd, writer->pending.items, pending) &&
+	    file_write(writer->fd, samples->items, samples->count)) {
+		data->size = writer->is_stream
+				     ? 0
+				     : (uint64_t)lseek(writer->fd, 0, SEEK_CUR) - data->offset;
+	} else {
 		writer->failure = errno;
-		return;
+		count = writer->is_stream
+				? 0
+				: keep_whole(writer, samples, data->offset + data->size + pending);
 	}
-	if (writer->is_stream)
-		return;
-	data->size = (uint64_t)lseek(writer->fd, 0, SEEK_CUR) - data->offset;
-	if (!write_header(writer))
+	if (data->size && !write_header(writer) && !writer->failure)
 		writer->failure = errno;
+	return count;
 }
 
 /* After a failure too: cutting off the torn records may have made room. */
@@ -403,7 +434,7 @@ static bool write_sections(struct data_writer *writer)
 
 struct error *data_writer_finish(struct data_writer *writer)
 {
-	data_writer_flush(writer, &(byte_vec){ 0 });
+	data_writer_flush(writer, &(byte_vec){ 0 }, 0);
 	if (!writer->is_stream && writer->header.data.size && !write_sections(writer) &&
 	    !writer->failure)
 		writer->failure = errno;

@@ -44,8 +44,8 @@ void data_writer_put_losses(struct data_writer *writer, size_t event, uint64_t t
 /* Promises that all later records are newer than any before the round before. */
 void data_writer_end_round(struct data_writer *writer);
 
-/* Writes what has been put, and then these records. */
-void data_writer_flush(struct data_writer *writer, const byte_vec *records);
+/* Writes what has been put, and then these `count` samples. Returns how many the file has got. */
+size_t data_writer_flush(struct data_writer *writer, const byte_vec *samples, size_t count);
 struct error *data_writer_finish(struct data_writer *writer);
 
 /* data_tracing.c: appends the formats of the tracepoints among the events, if there are any. */
