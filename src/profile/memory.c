@@ -10,6 +10,7 @@
 #define NUMBER_IO 10
 
 #define NO_VARIABLES 1
+#define FARTHEST_HEAP (1u << 30) /* from the program's end */
 
 static enum level level_by_flags(unsigned flags)
 {
@@ -129,6 +130,23 @@ static bool search_file(struct data_search *search, const struct mapping *mappin
 	return true;
 }
 
+/*
+ * Newer kernels call the heap anonymous until it grows for a second time. It is the first thing
+ * above the program, which is the lowest file, and that program's zeros.
+ */
+static bool is_new_heap(const struct space *space, const struct mapping *mapping)
+{
+	const struct mapping *program = space->current.count ? &vec_last(&space->current) : NULL;
+
+	if (!program || program->object->kind != OBJECT_FILE)
+		return false;
+	for (const struct mapping *at = program; at > space->current.items; at--)
+		if (at[-1].object != program->object && at[-1].start != at->end)
+			return at[-1].start == mapping->start &&
+			       mapping->start - at->end <= FARTHEST_HEAP;
+	return false;
+}
+
 void memory_search(struct data_search *search)
 {
 	const struct regions *regions = search->regions;
@@ -150,7 +168,9 @@ void memory_search(struct data_search *search)
 		return;
 	}
 
-	struct object *object = mapping->object;
+	struct object *object = mapping->object == regions->anonymous && is_new_heap(space, mapping)
+					? regions->heap
+					: mapping->object;
 	bool is_nameless = object == regions->anonymous || object == regions->shared;
 
 	/* The variables that start as zeros are in anonymous memory, right after their file. */
