@@ -30,7 +30,14 @@ intel_core() {
 	pmu "$@" format/event=config:0-7 format/umask=config:8-15 format/edge=config:18 \
 		format/inv=config:23 format/cmask=config:24-31 format/ldlat=config1:0-15 \
 		format/offcore_rsp=config1:0-63 events/cpu-cycles=event=0x3c \
-		events/instructions=event=0xc0 events/mem-loads=event=0xcd,umask=0x1,ldlat=3
+		events/instructions=event=0xc0 events/mem-loads=event=0xcd,umask=0x1,ldlat=3 \
+		events/mem-stores=event=0xd0,umask=0x82
+}
+
+# with_aux NAME TYPE: the memory events of Golden Cove.
+with_aux() {
+	pmu "$1" "$2" events/mem-loads-aux=event=0x03,umask=0x82 \
+		events/mem-stores=event=0xcd,umask=0x2
 }
 
 # with_slots NAME TYPE [deep]
@@ -77,6 +84,13 @@ pretend() {
 		events/topdown-be-bound=event=0 events/topdown-mem-bound=event=0
 }
 
+# pretend_memory NAME CPUS: likewise with Intel's events for memory. Both count page faults.
+pretend_memory() {
+	pretend "$@"
+	pmu "$1" 1 format/ldlat=config1:0-15 events/mem-loads=event=2,ldlat=3 \
+		events/mem-stores=event=2
+}
+
 pmu software 1
 pmu msr 9 format/event=config:0-63 events/tsc=event=0x00
 case $2 in
@@ -107,15 +121,17 @@ sapphire-rapids)
 	x86 0000 0006 008F
 	intel_core cpu 4
 	with_slots cpu 4 deep
+	with_aux cpu 4
 	;;
 alder-lake)
 	x86 0000 0006 0097
 	intel_core cpu_core 4 cpus=0-3
 	with_slots cpu_core 4 deep
+	with_aux cpu_core 4
 	intel_core cpu_atom 10 cpus=4-7
 	pmu cpu_atom 10 events/mem-loads=event=0xd0,umask=0x5,ldlat=3 events/topdown-retiring=event=0xc2 \
 		events/topdown-bad-spec=event=0x73 events/topdown-fe-bound=event=0x71 \
-		events/topdown-be-bound=event=0x74
+		events/topdown-be-bound=event=0x74 events/mem-stores=event=0xd0,umask=0x6
 	for box in 0 1; do
 		pmu "uncore_imc_free_running_$box" "2$box" cpumask=0 format/event=config:0-7 \
 			format/umask=config:8-15 events/data_read=event=0xff,umask=0x20 \
@@ -134,6 +150,11 @@ neoverse-v2) arm armv8_pmuv3_0 8 0-3 0x00000000410fd4f1 0x00000008 ;;
 big-little)
 	arm armv8_cortex_a55 8 0-3 0x00000000412fd050 0x00000000
 	arm armv8_cortex_a76 9 4-7 0x00000000414fd0b0 0x00000000
+	;;
+pretend-memory)
+	pretend_memory big 0
+	pmu big 1 events/mem-loads-aux=event=9
+	pretend_memory little 1-8191
 	;;
 pretend)
 	pretend big 0
