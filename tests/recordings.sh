@@ -58,11 +58,16 @@ sum_up() {
 # $comms limits it to some commands, where whatever else runs might have any name.
 agrees_with_perf() {
 	need perf
-	line='^ *(.*[^ ]) +(-?[0-9]+) +([^ ]+): +[0-9a-f]+ (.*) \((.*)\)$'
+	line='^ *(.*[^ ]) +(-?[0-9]+) +([^ ]+): +([0-9a-f]+) (.*) \((.*)\)$'
 	perf_script "$1" -G -F comm,tid,event,ip,sym,symoff,dso --no-demangle \
 		${comms:+--comms "$comms"} 2>errors |
-		sed -E "s/$line/"'\3\t\2\t\1\t\5\t\4/' |
-		awk -F '\t' -v OFS='\t' '
+		sed -E "s/$line/"'\3\t\2\t\1\t\6\t\5\t\4/' |
+		awk -F '\t' -v OFS='\t' -v digits=123456789abcdef '
+		function in_page(hex, value, i) {
+			for (i = 1; i <= length(hex); i++)
+				value = value % 256 * 16 + index(digits, substr(hex, i, 1))
+			return value
+		}
 		{
 			sub(/[:\/].*/, "", $1)
 			sub(/.*\//, "", $4)
@@ -71,7 +76,10 @@ agrees_with_perf() {
 			if ($4 ~ /^perf-[0-9]+\.map$|^anon$/) $4 = "[JIT]"
 			if (sub(/\.ko.*/, "]", $4)) { $4 = "[" $4; gsub(/-/, "_", $4) }
 			print $1 " " $2 " " $3 " " $4, 1 >"theirs.all"
-			if (sub(/\+0x[0-9a-f]+$/, "", $5)) print $1 " " $4 " " $5, 1 >"theirs.named"
+			if (split($5, name, /\+0x/) != 2) next
+			# Static functions may share a name, so where one starts is part of its key.
+			start = (4096 + in_page($6) - in_page(name[2])) % 4096
+			print $1 " " $4 " " name[1] " " start, 1 >"theirs.named"
 		}'
 	[ -s theirs.all ] || fail "perf has no samples: $(cat errors)"
 	sum_up <theirs.all >theirs
