@@ -2,15 +2,19 @@
 
 SHELL_TESTS = tests/sampling.test tests/reports.test tests/screen.test tests/naming.test \
 	tests/runtimes.test tests/annotate.test tests/threads.test tests/stat.test tests/events.test \
-	tests/stacks.test tests/exports.test tests/time.test tests/waits.test
+	tests/stacks.test tests/exports.test tests/recordings.test tests/record.test \
+	tests/memory.test tests/time.test tests/waits.test
 UNIT_TESTS = tests/unit/base tests/unit/event tests/unit/history tests/unit/listing \
-	tests/unit/manual tests/unit/metrics tests/unit/space tests/unit/symbols tests/unit/unwind
+	tests/unit/manual tests/unit/memory tests/unit/metrics tests/unit/space tests/unit/symbols \
+	tests/unit/unwind
 CMOCKA_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_base_LDADD = $(CMOCKA_LDADD)
 tests_unit_event_LDADD = $(CMOCKA_LDADD)
 tests_unit_history_LDADD = $(CMOCKA_LDADD)
 tests_unit_listing_LDADD = $(CMOCKA_LDADD)
 tests_unit_manual_LDADD = $(CMOCKA_LDADD)
+tests_unit_memory_LDADD = $(CMOCKA_LDADD)
+tests_unit_memory_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=machine_open_event
 tests_unit_metrics_LDADD = $(CMOCKA_LDADD)
 tests_unit_unwind_LDADD = $(CMOCKA_LDADD)
 tests_unit_space_LDADD = $(CMOCKA_LDADD)
@@ -37,7 +41,7 @@ AM_TESTS_ENVIRONMENT = export CC='$(CC)' builddir='$(abs_builddir)' CMOCKA_MESSA
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/.aux/tap-driver.sh
 TEST_LOG_DRIVER = $(LOG_DRIVER)
 
-EXTRA_PROGRAMS = tests/bench/floor tests/bench/load_symbols tests/bench/measure
+EXTRA_PROGRAMS = tests/bench/floor tests/bench/load_symbols tests/bench/measure tests/bench/repeat
 tests_bench_measure_LDADD = $(LDADD) -lutil
 CLEANFILES = $(EXTRA_PROGRAMS)
 
@@ -49,7 +53,8 @@ bench: symtop$(EXEEXT) bench-programs
 
 .PHONY: bench bench-programs test-programs
 
-EXTRA_DIST += $(SHELL_TESTS) tests/bench tests/lib.sh tests/sysfs.sh tests/origin_for_path.h \
+EXTRA_DIST += $(SHELL_TESTS) tests/bench tests/lib.sh tests/recordings.sh tests/sysfs.sh \
+	tests/origin_for_path.h \
 	tests/unit/unit.h tests/workloads tests/flame.html
 
 include tests/vm/Makefile.inc

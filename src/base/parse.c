@@ -16,16 +16,25 @@ bool parse_unsigned(const char *text, uint64_t *value)
 	return isdigit((unsigned char)*digits) && !*end && !errno;
 }
 
+/* By hand, since kallsyms has 100,000 of them and strtoull() is slow. */
 bool parse_hex_field(const char **text, uint64_t *value)
 {
-	char *end;
+	const unsigned char *at = (const unsigned char *)*text;
+	uint64_t sum = 0, overflow = 0;
 
-	if (!isxdigit((unsigned char)**text))
+	if (!isxdigit(*at))
 		return false;
-	errno = 0;
-	*value = strtoull(*text, &end, 16);
-	*text = end + strspn(end, " \t");
-	return !errno;
+	if (at[0] == '0' && (at[1] | ' ') == 'x' && isxdigit(at[2]))
+		at += 2;
+	for (; isxdigit(*at); at++) {
+		overflow |= sum >> 60;
+		sum = sum << 4 | ((*at & 15u) + (*at >> 6) * 9u);
+	}
+	while (*at == ' ' || *at == '\t')
+		at++;
+	*value = sum;
+	*text = (const char *)at;
+	return !overflow;
 }
 
 void parse_list(const char *text, string_vec *items)

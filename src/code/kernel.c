@@ -219,8 +219,11 @@ struct contents *kernel_load_from(FILE *kallsyms, const char *vmlinux)
 
 struct contents *kernel_load(const char *vmlinux)
 {
+	char buffer[16384]; /* stdio would read /proc a kilobyte at a time */
 	AUTO_FCLOSE FILE *kallsyms = fopen("/proc/kallsyms", "re");
 
+	if (kallsyms)
+		setvbuf(kallsyms, buffer, _IOFBF, sizeof(buffer));
 	return kernel_load_from(kallsyms, vmlinux);
 }
 

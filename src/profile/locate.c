@@ -85,6 +85,7 @@ static void remember(struct table *table, struct locate_cache *cache, const stru
 	size_t index = locate_index(sample);
 	struct recent_sample *recent = &cache->recent[index];
 
+	table_expect(table, key);
 	if (cache->used >> index & 1)
 		table_add(table, &recent->entry);
 	cache->used |= UINT64_C(1) << index;
@@ -170,9 +171,8 @@ bool locate_sample(const struct locator *locator, struct locate_cache *cache,
 	    !(locator->counts_idle && !sample->pid && sample->mode == PERF_RECORD_MISC_KERNEL))
 		return true;
 
-	struct table_key key = {
-		locator->guest, sample->ip, task, NULL, sample->cpu, sample->event
-	};
+	struct object *outside = sample->mode ? locator->guest : locator->unknown;
+	struct table_key key = { outside, sample->ip, task, NULL, sample->cpu, sample->event };
 	struct range times = { task->since,
 			       MIN(task->checked_at + locator->recheck, task->image->doubt) };
 

@@ -315,7 +315,9 @@ static struct error *start_sampling(struct monitor *monitor)
 	const struct monitor_config *config = &monitor->config;
 	live_sampler_vec opened = { 0 };
 
-	TRY(live_watch(&monitor->live, &config->live, samplings_want_data(config->events)));
+	TRY(live_watch(&monitor->live, &config->live,
+		       samplings_want_data(config->events) ||
+			       (config->live.recorder && recorder_wants_data(config->events))));
 	TRY(live_open(&monitor->live, config->events, &opened));
 	live_install(&monitor->live, &opened);
 	set_recheck(monitor, false);

@@ -80,19 +80,50 @@ static struct table_level *next_level(struct table_level *level)
 	return next;
 }
 
-void table_add(struct table *table, const struct table_entry *entry)
+static uint64_t tag_of(const struct table_key *key)
 {
-	const struct table_key *key = &entry->key;
 	uint64_t place = key->offset + ((uintptr_t)key->walked << 16) +
 			 (uintptr_t)key->object * 0x9e3779b97f4a7c15;
 	uint64_t context = (uintptr_t)key->task + ((uint64_t)key->cpu << 48) + key->slot;
-	uint64_t tag = hash_mix(place, context * 0xd6e8feb86659fd93) | 2;
+
+	return hash_mix(place, context * 0xd6e8feb86659fd93) | 2;
+}
+
+void table_expect(const struct table *table, const struct table_key *key)
+{
+	__builtin_prefetch(&table->first->slots[(tag_of(key) >> 2) & (table->first->size - 1)]);
+}
+
+void table_add(struct table *table, const struct table_entry *entry)
+{
+	const struct table_key *key = &entry->key;
+	uint64_t tag = tag_of(key);
 	struct slot *slot;
 
 	for (struct table_level *level = table->first; !(slot = find_slot(level, key, tag));)
 		level = next_level(level);
 	atomic_fetch_add_explicit(&slot->samples, entry->samples, memory_order_relaxed);
 	atomic_fetch_add_explicit(&slot->period, entry->period, memory_order_relaxed);
+}
+
+static void add_again(const struct table_entry *entry, void *table)
+{
+	table_add(table, entry);
+}
+
+void table_gather(struct table *table)
+{
+	if (!table->first->next)
+		return;
+
+	struct table spilled = *table;
+	const struct table_level *last = table->first;
+
+	while (last->next)
+		last = last->next;
+	table->first = level_create(last->size);
+	table_drain(&spilled, add_again, table);
+	table_deinit(&spilled);
 }
 
 void table_drain(struct table *table, void (*visit)(const struct table_entry *entry, void *context),

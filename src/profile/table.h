@@ -31,7 +31,12 @@ struct table {
 void table_init(struct table *table);
 void table_deinit(struct table *table);
 
+/* Fetches the key's slot into the CPU's cache, for an addition that will come soon. */
+void table_expect(const struct table *table, const struct table_key *key);
 void table_add(struct table *table, const struct table_entry *entry);
+
+/* Gathers what has spilled, so that adding is quick again. No thread may be adding. */
+void table_gather(struct table *table);
 
 /* Visits every entry and leaves the table empty. Every adder must have been waited for. */
 void table_drain(struct table *table, void (*visit)(const struct table_entry *entry, void *context),

@@ -158,6 +158,8 @@ static void ask_as_perf(struct perf_event_attr *attr)
 	attr->sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CPU;
 	if (attr->type == PERF_TYPE_TRACEPOINT)
 		attr->sample_type |= PERF_SAMPLE_RAW;
+	if (attr->sample_type & PERF_SAMPLE_ADDR)
+		attr->sample_type |= PERF_SAMPLE_DATA_SRC; /* perf mem report insists on it */
 	attr->exclude_callchain_user = attr->sample_stack_user > 0;
 }
 
@@ -243,7 +245,7 @@ static size_t pages_for(uint64_t flow, const struct perf_event_attr *attr, size_
 	if (attr->sample_stack_user) {
 		largest = CLAMP(ALL_STACK_RINGS / cpus, LARGEST_RING / 2, LARGEST_STACK_RING);
 		wanted = MAX(flow / STACK_RING_SHARE,
-			     FEWEST_STACKS_IN_RING * attr->sample_stack_user);
+			     (size_t)FEWEST_STACKS_IN_RING * attr->sample_stack_user);
 	}
 	while (size * 2 <= largest && size < wanted)
 		size *= 2;
