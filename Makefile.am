@@ -99,6 +99,8 @@ libsymtop_a_SOURCES = \
 	src/code/place.c \
 	src/code/place.h \
 	src/code/plt_symbols.c \
+	src/code/prologue.c \
+	src/code/prologue.h \
 	src/code/recorded_kernel.c \
 	src/code/recorded_kernel.h \
 	src/code/registers.c \
@@ -330,7 +332,7 @@ libsymtop_a_SOURCES = \
 
 dist_man_MANS = doc/symtop.1
 dist_doc_DATA = README doc/NEWS doc/architecture.md doc/events.md doc/exports.md doc/formats.md \
-	doc/names.md doc/performance.md
+	doc/names.md doc/performance.md doc/recordings.md
 EXTRA_DIST = contrib/quickstart src/output/svg.js
 
 # The flame graph's script, as a C string.

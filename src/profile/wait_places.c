@@ -4,6 +4,9 @@
 #include <sys/syscall.h>
 
 #include "base/text.h"
+#include "code/prologue.h"
+
+#define PROLOGUE_BYTES 256
 
 enum kind {
 	KIND_OTHER,
@@ -178,9 +181,99 @@ static struct location *find_lock(const struct wait_places *places, const struct
 	return location_get(search.found.object, search.found.offset);
 }
 
+/* Those of a sleeper, as a sample has them. The frame pointer is there once it has been found. */
+struct sleeper_registers {
+	uint64_t values[3];
+	bool lacks_symbols;
+};
+
+static void set_registers(const struct wait_places *places, uint64_t fp,
+			  struct sleeper_registers *registers, struct sample_stack *stack)
+{
+	const struct architecture *architecture = places->tracker->locator->architecture;
+	size_t count = 0;
+
+	stack->register_mask = 0;
+	for (unsigned bit = 0; architecture && bit < 64 && count < ARRAY_SIZE(registers->values);
+	     bit++) {
+		int number = architecture->number[bit];
+		uint64_t value = number == -1		      ? places->sleeper.pc
+				 : number == architecture->sp ? places->sleeper.sp
+				 : number == architecture->fp ? fp
+							      : 0;
+
+		if (!value || !(architecture->sampled >> bit & 1))
+			continue;
+		stack->register_mask |= REGISTER_BIT(bit);
+		registers->values[count++] = value;
+	}
+	stack->abi = PERF_SAMPLE_REGS_ABI_64;
+	stack->registers = registers->values;
+}
+
+/*
+ * /proc does not give the frame pointer, so a walk ends at the first function that is unwound by
+ * it. That function's prologue says how far above its stack pointer it is. 0 if it cannot be told.
+ */
+static uint64_t find_frame_pointer(struct wait_places *places, const struct walked *walked,
+				   struct sleeper_registers *registers)
+{
+	const struct architecture *architecture = places->tracker->locator->architecture;
+	const struct walked_frame *last = walked->count ? &walked->frames[walked->count - 1] : NULL;
+	const struct unwinder *unwinder = &places->walker.unwinder;
+	uint8_t code[PROLOGUE_BYTES];
+	uint64_t address, size;
+
+	if (!walked->cut || !last || !architecture || architecture->machine != EM_X86_64 ||
+	    !last->object->unwinding.cfi || unwinder->place_count == PREFETCHED_FRAMES)
+		return 0;
+
+	const struct contents *contents = last->object->contents;
+	const struct symbol *symbol =
+		contents && segments_to_address(&contents->segments, last->offset, &address)
+			? symtab_find(&contents->functions, address)
+			: NULL;
+	AUTO_CLOSE int file = symbol ? origin_open(last->object->origin) : -1;
+	size_t length = symbol ? MIN(sizeof(code), symbol->size) : 0;
+
+	registers->lacks_symbols = !contents;
+	if (file < 0 ||
+	    !file_read_at(file, code, length, last->offset - (address - symbol->start)) ||
+	    !prologue_frame_size(code, length, &size))
+		return 0;
+	return size + (unwinder->place_count
+			       ? unwinder->places[unwinder->place_count - 1] + sizeof(uint64_t)
+			       : places->sleeper.sp);
+}
+
+static struct walked *walk(struct wait_places *places, const struct task *task,
+			   const struct sample *sample)
+{
+	tracker_learn_stack(places->tracker, &places->walker, task, sample);
+	return walker_walk(&places->walker, places->tracker->locator, task, sample, true);
+}
+
+/* A frame pointer that was worked out is believed only if it leads to the thread's first function.
+ */
+static struct walked *walk_far(struct wait_places *places, const struct task *task,
+			       struct sample *sample, struct sleeper_registers *registers)
+{
+	struct walked *walked = walk(places, task, sample);
+	uint64_t fp = registers ? find_frame_pointer(places, walked, registers) : 0;
+
+	if (!fp)
+		return walked;
+	set_registers(places, fp, registers, &sample->stack);
+
+	struct walked *further = walk(places, task, sample);
+
+	return further->cut ? walked : further;
+}
+
 struct clues {
 	uint64_t argument; /* the system call's first, or 0 */
 	bool is_futex, is_disk;
+	struct sleeper_registers *registers; /* if it is from /proc */
 };
 
 /*
@@ -205,10 +298,8 @@ static struct wait_place *make(struct wait_places *places, struct task *task, st
 	sample.mode = PERF_RECORD_MISC_KERNEL;
 	sample.stack.chain = places->chain.items;
 	sample.stack.chain_length = places->chain.count;
-	tracker_learn_stack(places->tracker, &places->walker, task, &sample);
 
-	struct walked *walked =
-		walker_walk(&places->walker, places->tracker->locator, task, &sample, true);
+	struct walked *walked = walk_far(places, task, &sample, clues.registers);
 	struct stack *whole = profile_intern(places->tracker->profile, walked, sample.time);
 
 	if (!whole->location) {
@@ -255,37 +346,13 @@ struct wait_place *wait_place_of_sample(struct wait_places *places, struct task 
 					    places->tracker->locator->architecture, stack) });
 }
 
-/* /proc has only the stack pointer and the program counter. */
-static void add_user_part(struct wait_places *places, pid_t tid, struct sample_stack *stack,
-			  uint64_t values[static 2])
-{
-	const struct architecture *architecture = places->tracker->locator->architecture;
-	size_t count = 0;
-
-	vec_push(&places->chain, (uint64_t)PERF_CONTEXT_USER);
-	vec_push(&places->chain, places->sleeper.pc);
-	for (unsigned bit = 0; architecture && bit < 64 && count < 2; bit++) {
-		int number = architecture->number[bit];
-
-		if (!(architecture->sampled >> bit & 1) ||
-		    (number != architecture->sp && number != -1))
-			continue;
-		stack->register_mask |= REGISTER_BIT(bit);
-		values[count++] = number < 0 ? places->sleeper.pc : places->sleeper.sp;
-	}
-	sleeper_copy_stack(tid, &places->sleeper, places->copy_size, &places->copy);
-	stack->abi = PERF_SAMPLE_REGS_ABI_64;
-	stack->registers = values;
-	stack->bytes = places->copy.items;
-	stack->size = places->copy.count;
-}
-
-struct wait_place *wait_place_of_sleeper(struct wait_places *places, struct task *task, bool deep)
+struct wait_place *wait_place_of_sleeper(struct wait_places *places, struct task *task, bool deep,
+					 bool *may_improve)
 {
 	struct sample sample = { .pid = task->process->pid, .tid = task->tid, .time = clock_now() };
 	const struct sleeper *sleeper = &places->sleeper;
 	struct proc_stat stat;
-	uint64_t values[2];
+	struct sleeper_registers registers = { 0 };
 
 	if (!proc_read_stat(task->tid, &stat) || !sleeper_read(task->tid, &places->sleeper))
 		return NULL;
@@ -294,9 +361,20 @@ struct wait_place *wait_place_of_sleeper(struct wait_places *places, struct task
 	vec_foreach(frame, &sleeper->kernel)
 		if (address_of(places, frame))
 			vec_push(&places->chain, address_of(places, frame));
-	if (deep && sleeper->pc)
-		add_user_part(places, task->tid, &sample.stack, values);
-	return make(places, task, sample,
-		    (struct clues){ deep ? sleeper->argument : 0, sleeper->call == SYS_futex,
-				    stat.state == 'D' });
+	if (deep && sleeper->pc) {
+		vec_push(&places->chain, (uint64_t)PERF_CONTEXT_USER);
+		vec_push(&places->chain, sleeper->pc);
+		sleeper_copy_stack(task->tid, sleeper, places->copy_size, &places->copy);
+		set_registers(places, 0, &registers, &sample.stack);
+		sample.stack.bytes = places->copy.items;
+		sample.stack.size = places->copy.count;
+	}
+
+	struct wait_place *place =
+		make(places, task, sample,
+		     (struct clues){ deep ? sleeper->argument : 0, sleeper->call == SYS_futex,
+				     stat.state == 'D', sample.stack.size ? &registers : NULL });
+
+	*may_improve = registers.lacks_symbols;
+	return place;
 }

@@ -36,8 +36,12 @@ void wait_places_sweep(struct wait_places *places);
 /* Each returns a reference. */
 struct wait_place *wait_place_of_sample(struct wait_places *places, struct task *task,
 					const struct sample *sample);
-/* NULL if nothing can be read. Without `deep`, it has only the kernel's part. */
-struct wait_place *wait_place_of_sleeper(struct wait_places *places, struct task *task, bool deep);
+/*
+ * NULL if nothing can be read. Without `deep`, it has only the kernel's part. `may_improve` is set
+ * if its stack could go further once symbols have loaded.
+ */
+struct wait_place *wait_place_of_sleeper(struct wait_places *places, struct task *task, bool deep,
+					 bool *may_improve);
 /* One that is no code, and has only that name. */
 struct wait_place *wait_place_nowhere(struct wait_places *places, const char *name,
 				      const char *advice);

@@ -24,7 +24,7 @@ struct waiter {
 	struct wait_place *place;
 	bool has_sample; /* `place` is of the wait that is about to begin */
 	bool tried;	 /* /proc has been asked for it */
-	bool is_shallow;
+	bool is_shallow, may_improve;
 	bool exited;
 	struct wait_place **like; /* the latest that was sampled in each class */
 

@@ -177,7 +177,8 @@ static void end_wait(struct waits *waits, struct waiter *waiter, uint64_t time)
 		waiter->seen_delay += time - MIN(time, waiter->began);
 	else if (time - MIN(time, waiter->began) >= MILLISECOND)
 		waiter->wakes = MIN(waiter->wakes + 1, MOST_WAKES);
-	if (waiter->place && !waiter->is_shallow && waiter->place != waits->starting) {
+	if (waiter->place && !waiter->is_shallow && !waiter->may_improve &&
+	    waiter->place != waits->starting) {
 		if (!waiter->like)
 			waiter->like = xcalloc(WAIT_CLASSES, sizeof(struct wait_place *));
 		wait_place_drop(TAKE_OR(waiter->like[class_of(waiter, time)],
@@ -190,7 +191,7 @@ static void begin(struct waiter *waiter, enum state state, uint64_t time)
 {
 	waiter->state = state;
 	waiter->began = time;
-	waiter->tried = waiter->is_shallow = false;
+	waiter->tried = waiter->is_shallow = waiter->may_improve = false;
 }
 
 void waits_take_switch(struct waits *waits, const struct switch_record *record)
@@ -319,7 +320,9 @@ static bool needs_place(const struct waits *waits, const struct waiter *waiter, 
 {
 	return waiter->state == STATE_SLEEPING && waiter->task->watched && !waiter->exited &&
 	       waiter->task->image && !waiter->task->overtaken && time >= waiter->began + LASTING &&
-	       (waiter->is_shallow ? wants_depth(waits, waiter) : !waiter->place && !waiter->tried);
+	       (waiter->is_shallow    ? wants_depth(waits, waiter)
+		: waiter->may_improve ? !waits->tracker->profile->naming.jobs
+				      : !waiter->place && !waiter->tried);
 }
 
 static int compare_work(const void *left, const void *right)
@@ -342,7 +345,8 @@ void waits_place_sleepers(struct waits *waits, uint64_t time,
 	for (uint64_t end = clock_now() + PLACING_TIME;
 	     found.count < due.count && clock_now() < end;)
 		vec_push(&found, wait_place_of_sleeper(&waits->places, due.items[found.count]->task,
-						       wants_depth(waits, due.items[found.count])));
+						       wants_depth(waits, due.items[found.count]),
+						       &due.items[found.count]->may_improve));
 	if (found.count)
 		woken(context, &moved);
 	for (size_t i = 0; i < found.count; i++) {

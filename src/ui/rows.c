@@ -214,6 +214,11 @@ static void measure(struct rows *rows, size_t visible)
 	}
 }
 
+static bool is_share_of_event(const struct figure *figure)
+{
+	return figure->kind == FIGURE_OF_EVENTS && !figure->planned;
+}
+
 /* The last column matters most. On a narrow screen the bar goes, then the other columns. */
 static struct layout lay_out(const struct rows *rows, const struct app *app)
 {
@@ -237,11 +242,17 @@ static struct layout lay_out(const struct rows *rows, const struct app *app)
 	for (; layout.figures < rows->figures.columns.count; layout.figures++) {
 		int more = figure_width(&rows->figures.columns.items[layout.figures]);
 
-		if (more > room + LEAST_LAST_WIDTH / 4)
+		if (more >
+		    room + LEAST_LAST_WIDTH / 4 -
+			    (is_share_of_event(&rows->figures.columns.items[layout.figures]) &&
+					     layout.figures
+				     ? keys_width + LEAST_LAST_WIDTH / 4
+				     : 0))
 			break;
 		room -= more;
 	}
-	if (keys_width + TREND_WIDTH + (rows->tally.is_waits ? LEAST_LAST_WIDTH : 0) <= room &&
+	if (layout.figures == rows->figures.columns.count &&
+	    keys_width + TREND_WIDTH + (rows->tally.is_waits ? LEAST_LAST_WIDTH : 0) <= room &&
 	    !rows->figures.comparison.baseline && !app->profile->untimed)
 		room -= layout.trend = TREND_WIDTH;
 	if (keys_width + layout.bar + (rows->tally.is_waits ? LEAST_LAST_WIDTH : 0) > room)
@@ -304,7 +315,12 @@ static bool put_last_cell(struct line *line, enum role role, const char *text, i
 {
 	int room = screen_width - text_width(line_text(line));
 	bool cut = text_width(text) > room;
-	AUTO_FREE char *shorter = cut ? name_shorten(text, room, true) : NULL;
+	const char *helper = cut ? strstr(text, " › ") : NULL,
+		   *way = helper ? strstr(helper, " → ") : NULL;
+	/* Of a wait's three names, the one in the middle says least. */
+	AUTO_FREE char *shorter = way	? xasprintf("%.*s …%s", (int)(helper - text), text, way)
+				  : cut ? name_shorten(text, room, true)
+					: NULL;
 
 	line_put(line, role, cut ? shorter : text);
 	return cut;
