@@ -234,6 +234,7 @@ libsymtop_a_SOURCES = \
 	src/profile/tally.c \
 	src/profile/tally.h \
 	src/profile/tally_costs.c \
+	src/profile/tally_order.c \
 	src/profile/tally_stacks.c \
 	src/profile/tally_stacks.h \
 	src/profile/timeline.c \

@@ -41,7 +41,11 @@ AM_TESTS_ENVIRONMENT = export CC='$(CC)' builddir='$(abs_builddir)' CMOCKA_MESSA
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/.aux/tap-driver.sh
 TEST_LOG_DRIVER = $(LOG_DRIVER)
 
-EXTRA_PROGRAMS = tests/bench/floor tests/bench/load_symbols tests/bench/measure tests/bench/repeat
+EXTRA_PROGRAMS = tests/bench/floor tests/bench/load_symbols tests/bench/measure tests/bench/repeat \
+	tests/bench/synthetic
+tests_bench_synthetic_SOURCES = tests/bench/synthetic.c $(symtop_SOURCES)
+tests_bench_synthetic_LDFLAGS = $(AM_LDFLAGS) \
+	-Wl,--wrap=machine_init,--wrap=machine_open_member,--wrap=ring_init
 tests_bench_measure_LDADD = $(LDADD) -lutil
 CLEANFILES = $(EXTRA_PROGRAMS)
 

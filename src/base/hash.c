@@ -40,6 +40,22 @@ static void resize(struct hash *hash, size_t capacity)
 	free(old.slots);
 }
 
+void hash_reserve(struct hash *hash, size_t count)
+{
+	size_t capacity = MAX(hash->capacity, 8);
+
+	while (count * 4 >= capacity * 3)
+		capacity *= 2;
+	if (capacity > hash->capacity)
+		resize(hash, capacity);
+}
+
+void hash_prefetch(const struct hash *hash, uint64_t key)
+{
+	if (hash->count)
+		__builtin_prefetch(&hash->slots[home_of(hash, key)]);
+}
+
 void *hash_get(const struct hash *hash, uint64_t key)
 {
 	return hash->count ? probe(hash, key)->value : NULL;

@@ -30,6 +30,10 @@ void *hash_get(const struct hash *hash, uint64_t key);
 void hash_set(struct hash *hash, uint64_t key, void *value);
 /* Removes the key only if it leads to `value`. */
 void hash_remove(struct hash *hash, uint64_t key, const void *value);
+/* Makes room for that many keys at once. */
+void hash_reserve(struct hash *hash, size_t count);
+/* Starts to fetch the key's slot from memory. */
+void hash_prefetch(const struct hash *hash, uint64_t key);
 void hash_deinit(struct hash *hash);
 
 /* A hash can also hold array indexes. hash_get_index() gives HASH_NO_INDEX for a missing key. */

@@ -418,6 +418,7 @@ void report_print(const struct session *session, const slice_vec *slices,
 
 	query.children = format <= FORMAT_CSV && !session->baseline &&
 			 session_counts_children(session, query.event, query.fields);
+	query.haste = NULL;
 	query.drops_idle = session->baseline;
 	if (format > FORMAT_CSV)
 		query.graph = (struct graph_request){ .kind = GRAPH_ALL,

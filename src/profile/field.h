@@ -47,8 +47,10 @@ struct row {
 	uint64_t stamp;			      /* of the latest stack that was counted for it */
 	uint64_t key;			      /* a hash of the identity */
 
+	struct function *function; /* NULL if the fields have none, or its symbols are loading */
+	uint64_t cells[TREND_CELLS];
+
 	/* Those that the fields determine; otherwise NULL or zero. */
-	struct function *function; /* also NULL while its symbols load */
 	struct object *object;
 	const char *line;
 	struct function *caller, *own, *through; /* as in struct blame */
@@ -67,7 +69,6 @@ struct row {
 	struct identity identity;
 	size_t processes; /* or a lock's waiters; after tally_count_processes(), or in a comparison
 			   */
-	uint64_t cells[TREND_CELLS];
 	uint64_t states[STATE_COUNT]; /* of waits; also the time that is not in `period` */
 };
 

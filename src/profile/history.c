@@ -148,7 +148,13 @@ static void give_up(struct history *history, uint64_t age, unsigned details, str
 			continue;
 		if (!is_over_cap(history))
 			return;
-		merge(history, i, i, details, tasks);
+
+		/* It would soon lose what the one before has lost, and one pass costs less than
+		 * four. */
+		unsigned next =
+			i ? history->slices.items[i - 1]->lacks & ~(unsigned)DETAIL_STACK : 0;
+
+		merge(history, i, i, details | (next & ~history->policy.needs), tasks);
 	}
 }
 

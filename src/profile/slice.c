@@ -26,6 +26,7 @@ void slice_seal(struct slice *slice)
 	vec_foreach(entry, &slice->entries) {
 		const struct task *task = entry->task;
 
+		slice_prefetch(slice, entry);
 		slice->bytes += sizeof(*entry) + LOCATION_BYTES / entry->location->references;
 		slice->bytes += entry->data ? LOCATION_BYTES / entry->data->references : 0;
 		for (struct stack *stack = entry->stack;
@@ -51,8 +52,10 @@ static void drop_entry(const struct entry *entry, struct tasks *tasks)
 
 void slice_destroy(struct slice *slice, struct tasks *tasks)
 {
-	vec_foreach(entry, &slice->entries)
+	vec_foreach(entry, &slice->entries) {
+		slice_prefetch(slice, entry);
 		drop_entry(entry, tasks);
+	}
 	vec_deinit(&slice->entries);
 	free(slice);
 }
@@ -165,11 +168,15 @@ struct slice *slice_merge(struct slice *const *slices, size_t count, unsigned la
 
 	for (size_t i = 0; i < count; i++)
 		lacks |= slices[i]->lacks;
+	hash_reserve(&index, slices[0]->entries.count);
 	sum->lacks = lacks;
 	for (size_t i = 0; i < count; i++) {
 		totals_add(&sum->totals, &slices[i]->totals);
-		vec_foreach(entry, &slices[i]->entries)
+		vec_foreach(entry, &slices[i]->entries) {
+			if (slice_prefetch(slices[i], entry))
+				__builtin_prefetch(entry[ENTRIES_AHEAD / 2].location->function);
 			add_entry(sum, &index, coarsen(*entry, lacks, tasks), tasks);
+		}
 	}
 	hash_deinit(&index);
 	return sum;

@@ -92,6 +92,18 @@ const struct slice *slices_find(const slice_vec *slices, unsigned event, uint64_
 /* Its last slice that ends at or before `time`, or NULL. */
 const struct slice *slices_find_before(const slice_vec *slices, unsigned event, uint64_t time);
 
+#define ENTRIES_AHEAD 18
+
+/* A large slice's entries point all over memory. Returns whether there are that many more. */
+static inline bool slice_prefetch(const struct slice *slice, const struct entry *entry)
+{
+	if (slice->entries.items + slice->entries.count - entry <= ENTRIES_AHEAD)
+		return false;
+	__builtin_prefetch(entry[ENTRIES_AHEAD].location);
+	__builtin_prefetch(entry[ENTRIES_AHEAD].task);
+	return true;
+}
+
 static inline uint64_t slice_middle(const struct slice *slice)
 {
 	return slice->start + (slice->end - slice->start) / 2;

@@ -13,7 +13,7 @@ static bool is_idle(const struct entry *entry)
 {
 	const struct function *function = entry->location->function;
 
-	return entry->task->process->pid == 0 && entry->location->object->in_kernel &&
+	return entry->location->object->in_kernel && entry->task->process->pid == 0 &&
 	       (!function || function->idle);
 }
 
@@ -39,6 +39,9 @@ static bool matches_zoom(const struct query *query, const struct entry *entry)
 	    (query->alike.fields && !entry_is_like(entry, &query->alike)))
 		return false;
 
+	if (!query->through.fields)
+		return true;
+
 	struct entry moved = *entry;
 
 	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames)) {
@@ -61,11 +64,13 @@ uint64_t query_sum_slice(const struct query *query, const struct slice *slice)
 {
 	uint64_t period = 0;
 
-	vec_foreach(entry, &slice->entries)
+	vec_foreach(entry, &slice->entries) {
+		slice_prefetch(slice, entry);
 		if (!is_idle(entry) && !entry->task->is_context && !is_set_apart(entry, false) &&
 		    matches_zoom(query, entry) &&
 		    !(query->only_living && entry->task->process->shown.exited))
 			period += entry->period;
+	}
 	return period;
 }
 
@@ -150,16 +155,30 @@ void tally_settle_row(struct tally *tally, struct row *row)
 		hash_set_index(&tally->index, row->key, at);
 }
 
+static bool tally_is_by_function(const struct tally *tally)
+{
+	return tally->query.fields == (FIELD(OBJECT) | FIELD(SYMBOL));
+}
+
 struct row *tally_get_row(struct tally *tally, const struct entry *entry)
 {
+	struct function *function = tally_is_by_function(tally) ? entry->location->function : NULL;
+
+	/* Where a row is just a function, that remembers where its row was. */
+	if (function && function->row_hint < tally->rows.count &&
+	    tally->rows.items[function->row_hint].function == function)
+		return &tally->rows.items[function->row_hint];
+
 	uint64_t key = entry_key(entry, tally->query.fields);
 	size_t at = hash_get_index(&tally->index, key);
 
-	if (at != HASH_NO_INDEX)
-		return &tally->rows.items[at];
-	hash_set_index(&tally->index, key, tally->rows.count);
-	vec_push(&tally->rows, entry_row(entry, tally->query.fields, key));
-	return &vec_last(&tally->rows);
+	if (at == HASH_NO_INDEX) {
+		hash_set_index(&tally->index, key, at = tally->rows.count);
+		vec_push(&tally->rows, entry_row(entry, tally->query.fields, key));
+	}
+	if (function)
+		function->row_hint = (uint32_t)at;
+	return &tally->rows.items[at];
 }
 
 bool query_needs_stacks(const struct query *query)
@@ -244,24 +263,90 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 	tally->samples += samples;
 	row->period += period;
 	row->samples += samples;
-	row->states[entry_state(entry)] += period;
+	if (tally->is_waits)
+		row->states[entry_state(entry)] += period;
 	trend_add(row->cells, &tally->spread, entry->period, sign);
 	tally_settle_row(tally, row);
 }
 
-/* Counts the slices of `these` that are not among `those`. Both are in order of time. */
-static void count_difference(struct tally *tally, const slice_vec *these, const slice_vec *those,
-			     uint64_t sign)
+static void prefetch_row(const struct tally *tally, const struct entry *entry)
 {
-	vec_foreach(slice, these) {
-		size_t at = vec_bisect(other, those, (*other)->start < (*slice)->start);
+	const struct function *function = entry->location->function;
 
-		if (at < those->count && those->items[at] == *slice)
-			continue;
-		trend_spread_init(&tally->spread, *slice, tally->scale.cell);
-		vec_foreach(entry, &(*slice)->entries)
-			count_entry(tally, entry, sign);
+	if (!function || function->row_hint >= tally->rows.count)
+		return;
+
+	const struct row *row = &tally->rows.items[function->row_hint];
+
+	__builtin_prefetch(row);
+	__builtin_prefetch(&row->cells[tally->spread.first]);
+}
+
+static void count_slice(struct tally *tally, const struct slice *slice, uint64_t sign)
+{
+	bool by_function = tally_is_by_function(tally) && !tally->query.zoom.fields;
+
+	trend_spread_init(&tally->spread, slice, tally->scale.cell);
+	vec_foreach(entry, &slice->entries) {
+		if (slice_prefetch(slice, entry) && by_function) {
+			const struct function *function =
+				entry[ENTRIES_AHEAD * 2 / 3].location->function;
+
+			__builtin_prefetch(function ? &function->row_hint : NULL);
+			prefetch_row(tally, entry + ENTRIES_AHEAD / 3);
+		}
+		count_entry(tally, entry, sign);
 	}
+}
+
+/* Appends the slices of `these` that are not among `those`, the newest first. */
+static void list_others(const slice_vec *these, const slice_vec *those, slice_vec *others)
+{
+	size_t shared = slices_count_shared(these, those);
+	struct hash known = { 0 };
+
+	for (size_t i = shared; i < those->count; i++)
+		hash_add(&known, (uintptr_t)those->items[i]);
+	for (size_t i = these->count; i-- > shared;)
+		if (!hash_get(&known, (uintptr_t)these->items[i]))
+			vec_push(others, these->items[i]);
+	hash_deinit(&known);
+}
+
+static int compare_slices(const void *left, const void *right)
+{
+	return COMPARE((*(struct slice *const *)left)->end, (*(struct slice *const *)right)->end);
+}
+
+/* Rows that stay are not removed and made again, since slices come before any go. */
+static void move_window(struct tally *tally, struct history *history, const slice_vec *window,
+			const slice_vec *going)
+{
+	struct haste *haste = tally->query.haste;
+	slice_vec coming = { 0 }, gone = { 0 };
+	size_t done = 0;
+
+	list_others(window, &tally->slices, &coming);
+	for (; done < coming.count + going->count &&
+	       !(done && haste && clock_now() > haste->deadline);
+	     done++) {
+		if (done < coming.count) {
+			count_slice(tally, coming.items[done], 1);
+			history_hold(&tally->slices, coming.items[done]);
+		} else {
+			count_slice(tally, going->items[done - coming.count], UINT64_MAX);
+			vec_push(&gone, going->items[done - coming.count]);
+		}
+	}
+	tally->unfinished = done < coming.count + going->count;
+	if (haste)
+		haste->unfinished |= tally->unfinished;
+	coming.count = 0;
+	list_others(&tally->slices, &gone, &coming);
+	vec_sort(&coming, compare_slices);
+	vec_deinit(&tally->slices);
+	tally->slices = coming;
+	history_release(history, &gone);
 }
 
 static bool is_same(const struct identity *a, const struct identity *b)
@@ -354,7 +439,7 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 {
 	struct query query = *wanted;
 	uint64_t filters_version = 0;
-	slice_vec window = { 0 };
+	slice_vec window = { 0 }, going = { 0 };
 
 	query.fields = fields_with_implied(query.fields);
 	for (const struct row_filter *filter = query.filters; filter; filter = filter->next)
@@ -366,30 +451,37 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 
 	bool with_idle = counts_idle_waits(profile, &query, &window);
 
+	list_others(&tally->slices, &window, &going);
+
 	/* A slice can be taken away only if its entries still lead to the rows they went to. */
-	if (!groups_alike(&tally->query, &query) || tally->saw_loading ||
-	    tally->filters_version != filters_version || tally->verdicts.count > MOST_VERDICTS ||
-	    tally->graph.dead > tally->graph.nodes.count / 2 + FEW_NODES ||
-	    tally->renames != profile->naming.renames || !window.count || !tally->slices.count ||
-	    vec_last(&tally->slices)->end <= window.items[0]->start ||
-	    vec_last(&window)->end <= tally->slices.items[0]->start ||
-	    tally->scale.cell != scale.cell || tally->counts_idle_waits != with_idle)
+	bool is_stale = tally->saw_loading || tally->verdicts.count > MOST_VERDICTS ||
+			tally->graph.dead > tally->graph.nodes.count / 2 + FEW_NODES ||
+			tally->renames != profile->naming.renames;
+
+	if (!groups_alike(&tally->query, &query) || tally->filters_version != filters_version ||
+	    tally->scale.cell != scale.cell || tally->counts_idle_waits != with_idle ||
+	    going.count * 2 >= tally->slices.count ||
+	    (is_stale && (going.count || !tally->unfinished))) {
 		tally_deinit(tally, profile);
+		tally->renames = profile->naming.renames;
+		going.count = 0;
+	}
 	tally->query = query;
 	tally->scale = scale;
 	tally->counts_idle_waits = with_idle;
 	tally->needs_stacks = query_needs_stacks(&query);
 	tally->may_be_loading = profile->naming.waiting;
-	describe_event(tally, profile);
 	tally->filters_version = filters_version;
-	tally->renames = profile->naming.renames;
-	count_difference(tally, &window, &tally->slices, 1);
-	count_difference(tally, &tally->slices, &window, UINT64_MAX);
-	history_release(&profile->history, &tally->slices);
-	tally->slices = window;
+	describe_event(tally, profile);
+	move_window(tally, &profile->history, &window, &going);
+	if (tally->unfinished && query.trends)
+		tally->scale = trend_scale_in(&tally->slices, scale.cell);
+	history_release(&profile->history, &window);
+	vec_deinit(&going);
+
 	tally->totals = (struct totals){ 0 };
 	tally->lacks = 0;
-	vec_foreach(slice, &window) {
+	vec_foreach(slice, &tally->slices) {
 		totals_add(&tally->totals, &(*slice)->totals);
 		tally->lacks |= (*slice)->lacks;
 	}
@@ -400,29 +492,6 @@ const struct row *tally_find(const struct tally *tally, uint64_t key)
 	size_t at = hash_get_index(&tally->index, key);
 
 	return at == HASH_NO_INDEX ? NULL : &tally->rows.items[at];
-}
-
-int row_compare(const struct row *a, const struct row *b)
-{
-	if (a->period != b->period)
-		return COMPARE(b->period, a->period);
-	if (a->states[STATE_IDLE] != b->states[STATE_IDLE])
-		return COMPARE(b->states[STATE_IDLE], a->states[STATE_IDLE]);
-	return a->total_period != b->total_period ? COMPARE(b->total_period, a->total_period)
-						  : COMPARE(a->key, b->key);
-}
-
-static int compare_rows(const void *left, const void *right)
-{
-	return row_compare(*(struct row *const *)left, *(struct row *const *)right);
-}
-
-void tally_sort(const struct tally *tally, row_vec *rows)
-{
-	rows->count = 0;
-	vec_foreach(row, &tally->rows)
-		vec_push(rows, row);
-	vec_sort(rows, compare_rows);
 }
 
 void tally_visit(const struct tally *tally, void (*visit)(const struct entry *entry, void *context),

@@ -49,6 +49,12 @@ struct graph_request {
 	const struct hash *rows; /* their keys, or NULL for all */
 };
 
+/* Lets updates stop early, each after at least one slice, and be carried on by the next. */
+struct haste {
+	uint64_t deadline;
+	bool unfinished; /* set by any that does */
+};
+
 struct query {
 	unsigned event;
 	uint64_t from, until; /* a slice belongs to the window if its middle does */
@@ -56,7 +62,8 @@ struct query {
 
 	bool children; /* a row also gets the samples that it is a caller in */
 	struct graph_request graph;
-	uint64_t trends; /* the length of window that trends are to be scaled for; 0 for none */
+	uint64_t trends;     /* the length of window that trends are to be scaled for; 0 for none */
+	struct haste *haste; /* or NULL */
 	bool with_idle_waits;
 	bool drops_idle; /* from a recording too */
 
@@ -96,7 +103,7 @@ struct tally {
 	struct hash verdicts; /* of the filters, which stay as they were while slices are held */
 	uint64_t filters_version;
 	uint64_t renames;
-	bool saw_loading, may_be_loading, needs_stacks;
+	bool unfinished, saw_loading, may_be_loading, needs_stacks;
 	uint64_t stamp;
 	struct trend_spread spread; /* of the slice that is being counted */
 	function_vec path;
@@ -125,6 +132,9 @@ void tally_deinit(struct tally *tally, struct profile *profile);
 const struct row *tally_find(const struct tally *tally, uint64_t key);
 /* Replaces `rows` with the tally's, the heaviest first. */
 void tally_sort(const struct tally *tally, row_vec *rows);
+/* The same, but only so many are in order, and the others come after them. */
+void tally_sort_first(const struct tally *tally, row_vec *rows, size_t count);
+void rows_sort_from(row_vec *rows, size_t first);
 void rows_sort_by_children(row_vec *rows);
 int row_compare(const struct row *a, const struct row *b);
 void tally_count_processes(struct tally *tally);

@@ -9,41 +9,25 @@ static struct entry at_frame(const struct entry *entry, const struct frames *fra
 	return moved;
 }
 
-/* Where a row is just a function, it remembers where its row was. */
 static struct row *find_row(struct tally *tally, const struct entry *entry,
-			    const struct frames *frames, bool plain)
+			    const struct frames *frames)
 {
-	struct function *function = plain ? frames->location->function : NULL;
-
-	if (function && function->row_hint < tally->rows.count &&
-	    tally->rows.items[function->row_hint].function == function)
-		return &tally->rows.items[function->row_hint];
-
 	struct entry moved = at_frame(entry, frames);
+	bool allows_all = !tally->query.filters && !tally->query.names;
 
 	tally->saw_loading |= !frames->location->function;
-	if (!tally_allows(tally, &moved))
-		return NULL;
-
-	struct row *row = tally_get_row(tally, &moved);
-
-	if (function)
-		function->row_hint = (uint32_t)(row - tally->rows.items);
-	return row;
+	return allows_all || tally_allows(tally, &moved) ? tally_get_row(tally, &moved) : NULL;
 }
 
 /* A function that is in a stack several times is counted once. */
 void tally_count_children(struct tally *tally, const struct entry *entry, uint64_t sign)
 {
-	const struct query *query = &tally->query;
-	bool plain = query->fields == (FIELD(OBJECT) | FIELD(SYMBOL)) && !query->filters &&
-		     !query->names;
 	uint64_t samples = entry->samples * sign, period = entry->period * sign,
 		 stamp = ++tally->stamp;
 
 	tally->touched.count = 0;
 	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames)) {
-		struct row *row = find_row(tally, entry, &frames, plain);
+		struct row *row = find_row(tally, entry, &frames);
 
 		if (!row || TAKE_OR(row->stamp, stamp) == stamp)
 			continue;
@@ -210,19 +194,6 @@ void tally_count_graph(struct tally *tally, const struct entry *entry, uint64_t 
 			graph_add_command(&tally->graph, root, entry->task->name, addition.weight),
 			0, addition.count);
 	}
-}
-
-static int compare_children(const void *left, const void *right)
-{
-	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
-
-	return a->total_period != b->total_period ? COMPARE(b->total_period, a->total_period)
-						  : row_compare(a, b);
-}
-
-void rows_sort_by_children(row_vec *rows)
-{
-	vec_sort(rows, compare_children);
 }
 
 struct function *tally_find_frame(const struct tally *tally, uint64_t key)

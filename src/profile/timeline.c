@@ -1,20 +1,17 @@
 #include "profile/timeline.h"
 
+#define UNCOUNTED (-2)
+
 void timeline_deinit(struct timeline *timeline, struct profile *profile)
 {
 	history_release(&profile->history, &timeline->slices);
 	vec_deinit(&timeline->points);
 }
 
-static struct timeline_point count_point(const struct query *query, const struct slice *slice)
+static double load_of(const struct query *query, const struct slice *slice)
 {
-	struct timeline_point point = { slice->start, slice->end, -1 };
-
-	if (slice->event == query->event)
-		point.load = (double)query_sum_slice(query, slice) /
-			     count_coverage(slice->totals.turns) /
-			     (double)MAX(slice->totals.duration, slice->end - slice->start);
-	return point;
+	return (double)query_sum_slice(query, slice) / count_coverage(slice->totals.turns) /
+	       (double)MAX(slice->totals.duration, slice->end - slice->start);
 }
 
 void timeline_update(struct timeline *timeline, struct profile *profile, const struct query *query)
@@ -38,12 +35,22 @@ void timeline_update(struct timeline *timeline, struct profile *profile, const s
 		if (old < timeline->points.count && timeline->slices.items[old] == slice)
 			vec_push(&fresh, timeline->points.items[old++]);
 		else
-			vec_push(&fresh, count_point(query, slice));
+			vec_push(&fresh, { slice->start, slice->end,
+					   slice->event == query->event ? UNCOUNTED : -1 });
 	}
 	vec_splice(&timeline->points, shared, timeline->points.count - shared, fresh.items,
 		   fresh.count);
 	vec_deinit(&fresh);
 	history_snapshot(&profile->history, &timeline->slices);
+	for (size_t i = slices->count, done = 0; i-- > 0;) {
+		if (timeline->points.items[i].load != UNCOUNTED)
+			continue;
+		if (done++ && query->haste && clock_now() > query->haste->deadline) {
+			query->haste->unfinished = true;
+			return;
+		}
+		timeline->points.items[i].load = load_of(query, slices->items[i]);
+	}
 }
 
 void timeline_find_peaks(const struct timeline *timeline, uint64_t start, uint64_t step,

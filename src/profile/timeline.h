@@ -5,7 +5,8 @@
 
 struct timeline_point {
 	uint64_t start, end;
-	double load; /* in proportion to the cost; -1 for another event's slice */
+	double load; /* in proportion to the cost; negative for another event's, or if yet to be
+			counted */
 };
 
 /* A zeroed one is empty. */

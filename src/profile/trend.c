@@ -11,7 +11,7 @@ void trend_spread_init(struct trend_spread *spread, const struct slice *slice, u
 {
 	uint64_t length = slice->end - slice->start;
 
-	spread->count = 0;
+	spread->count = spread->first = 0;
 	if (!cell)
 		return;
 	if (length <= cell) {
@@ -30,8 +30,14 @@ void trend_spread_init(struct trend_spread *spread, const struct slice *slice, u
 struct trend_scale trend_scale_of(const slice_vec *slices, uint64_t window)
 {
 	uint64_t extent = slices->count ? vec_last(slices)->end - slices->items[0]->start : 0;
-	struct trend_scale scale = { .cell = clock_round_step(
-					     MAX(extent, window) / (TREND_CELLS - 1) + 1) };
+
+	return trend_scale_in(slices,
+			      clock_round_step(MAX(extent, window) / (TREND_CELLS - 1) + 1));
+}
+
+struct trend_scale trend_scale_in(const slice_vec *slices, uint64_t cell)
+{
+	struct trend_scale scale = { .cell = cell };
 
 	vec_foreach(slice, slices) {
 		struct trend_spread spread;

@@ -33,6 +33,7 @@ struct trend {
 
 /* The scale for these slices, which are to fill a window of that length. */
 struct trend_scale trend_scale_of(const slice_vec *slices, uint64_t window);
+struct trend_scale trend_scale_in(const slice_vec *slices, uint64_t cell);
 void trend_spread_init(struct trend_spread *spread, const struct slice *slice, uint64_t cell);
 
 /* `sign` is 1, or UINT64_MAX to take it away again. */

@@ -10,6 +10,7 @@
 #define MESSAGE_TIME (5 * SECOND)
 #define PROGRESS_PERIOD (200 * MILLISECOND)
 #define STEADY_TIME (1200 * MILLISECOND)
+#define COUNTING_TIME (12 * MILLISECOND)
 #define PROMPT_LIMIT 256
 #define DEBUG_THREADS 2
 
@@ -56,23 +57,22 @@ static struct view *top_view(const struct app *app)
 /* A view that is covered is counted when it shows again, unless the header is about it. */
 static void recount(struct app *app)
 {
-	waiting_update(app);
-	travel_update(app);
-	for (size_t i = app->views.count; i-- > 0;) {
-		struct view *view = app->views.items[i];
+	size_t index = app->views.count - 1;
 
-		if (view->ops->recount) {
-			view->ops->recount(view, app);
-			return;
-		}
-	}
+	while (!app->views.items[index]->ops->recount)
+		index--;
+	app->haste = (struct haste){ clock_now() + COUNTING_TIME, false };
+	waiting_update(app);
+	travel_choose_zoom(app);
+	app->views.items[index]->ops->recount(app->views.items[index], app);
+	travel_update_timeline(app);
 }
 
 void app_open(struct app *app, struct view *view)
 {
 	vec_push(&app->views, view);
 	if (view->ops->recount)
-		view->ops->recount(view, app);
+		recount(app);
 }
 
 static void close_view(struct app *app)
@@ -287,6 +287,8 @@ static uint64_t next_deadline(const struct app *app)
 {
 	uint64_t deadline = app->message.text.count ? app->message_until : NEVER;
 
+	if (app->haste.unfinished)
+		return 0;
 	if (app->stale && !app->frozen)
 		deadline = MIN(deadline, app->steady_until);
 	if (app->profile->naming.downloads.count)
@@ -319,7 +321,7 @@ static void take_news(struct app *app, const struct pollfd *fds, uint64_t *refre
 		app_take_slices(app);
 	app->stale &= !refreshes;
 	meters_update(app, refreshes);
-	if (refreshes || news)
+	if (refreshes || news || app->haste.unfinished)
 		recount(app);
 	if (now >= app->message_until)
 		line_clear(&app->message);
@@ -347,6 +349,11 @@ static void loop(struct app *app, struct pollfd *fds, command_status_function *c
 			app_lock(app);
 			handle_input(app, &input);
 			app_unlock(app);
+		}
+		/* The answer to a key is drawn before any more is counted. */
+		if (fds[WAIT_KEYS].revents && !app->quitting) {
+			app_lock(app);
+			continue;
 		}
 		REPLACE(app->command_note, command_status(command));
 		app_lock(app);

@@ -123,7 +123,8 @@ struct app {
 	struct line status; /* what the view has for the status line otherwise */
 	VEC(struct hotspot) hotspots;
 	uint64_t steady_until; /* rows keep their order until then */
-	bool stale;	       /* there is a refresh to take */
+	struct haste haste; /* for counts that may be long, so that keys are answered meanwhile */
+	bool stale;	    /* there is a refresh to take */
 	bool quitting;
 };
 
@@ -192,8 +193,9 @@ void sampling_download(struct app *app, const struct object *object);
 enum outcome travel_handle(struct app *app, enum request request, size_t number);
 /* The window's times. It always has the slice that it ends with, however long that is. */
 struct range travel_span(const struct app *app, uint64_t window);
-/* Before each count. */
-void travel_update(struct app *app);
+/* Before each count, and after. */
+void travel_choose_zoom(struct app *app);
+void travel_update_timeline(struct app *app);
 /* When the window is, once it has been pinned. */
 void travel_put_moment(const struct app *app, const struct tally *tally, struct line *line);
 

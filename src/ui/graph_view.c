@@ -7,6 +7,7 @@ void graph_view_count(struct app *app, struct tally *tally, struct graph_request
 	/* The filters that were typed judge each frame as a row of the list. */
 	struct query query = app_query(app, 0);
 
+	query.haste = &app->haste;
 	query.graph = request;
 	query.graph.inlined = app->inlined;
 	query.graph.brief = true;

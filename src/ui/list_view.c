@@ -89,6 +89,7 @@ static void recount(struct view *view, struct app *app)
 
 	query.children =
 		!app->baseline && session_counts_children(app->session, app->event, query.fields);
+	query.haste = &app->haste;
 	rows->compares = true;
 	rows_count(rows, app, &query);
 }
@@ -188,6 +189,7 @@ static const struct row *largest_part(struct app *app, const struct row *row, en
 				      struct tally *tally)
 {
 	struct query query = app_query(app, 1u << field);
+	struct haste haste = { clock_now() + 10 * MILLISECOND, false };
 	const struct row *largest = NULL;
 
 	/* A row that only calls others has no samples of its own. */
@@ -197,7 +199,11 @@ static const struct row *largest_part(struct app *app, const struct row *row, en
 	identity_merge(&query.through, &row->identity,
 		       row->samples || app->waits.shown ? 0 : row->identity.fields & CODE_FIELDS);
 	query.with_idle_waits |= !row->period;
-	tally_update(tally, app->profile, &app->slices, &query);
+	/* On a huge machine, the newest slices are enough to tell. */
+	query.haste = &haste;
+	do
+		tally_update(tally, app->profile, &app->slices, &query);
+	while (tally->unfinished && !tally->rows.count);
 	vec_foreach(part, &tally->rows)
 		if (!largest || row_compare(part, largest) < 0)
 			largest = part;

@@ -95,6 +95,7 @@ static void recount(struct view *view, struct app *app)
 	if (processes->filter)
 		text_filter_renew(processes->filter);
 	query.filters = processes->filter ? &processes->filter->base : NULL;
+	query.haste = processes->filter ? NULL : &app->haste;
 	rows_count(&processes->rows, app, &query);
 }
 

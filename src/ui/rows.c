@@ -11,6 +11,7 @@
 #define SAMPLES_WIDTH 9
 #define TREND_WIDTH (TREND_SHOWN + 3)
 #define LEAST_LAST_WIDTH 24
+#define LEAST_BAR 5
 #define FEW_SAMPLES 50
 #define NO_ORDER SIZE_MAX
 
@@ -108,6 +109,21 @@ static void reset_order(struct rows *rows, const struct app *app)
 	rows->reversed = false;
 }
 
+/* More rows than a screen shows, or a key other than End moves by. */
+static size_t reach(const struct app *app)
+{
+	return (size_t)MAX(app->canvas.height, 50);
+}
+
+/* Returns whether rows have moved. */
+static bool sort_around(struct rows *rows, const struct app *app, size_t index)
+{
+	if (rows->sorted >= MIN(index + reach(app), rows->shown.count))
+		return false;
+	rows_sort_from(&rows->shown, TAKE_OR(rows->sorted, SIZE_MAX));
+	return true;
+}
+
 static void count_with_trends(struct rows *rows, struct app *app, struct query query)
 {
 	uint64_t slice = !app->session->recording ? MIN(app->session->delay, SECOND)
@@ -140,7 +156,14 @@ void rows_count(struct rows *rows, struct app *app, const struct query *query)
 		       rows->compares ? app->baseline : NULL);
 	if (rows->figures.columns.count != figures)
 		reset_order(rows, app);
-	figures_sort_rows(&rows->figures, &rows->shown);
+	if (rows->order || rows->reversed || rows->figures.comparison.baseline) {
+		rows->sorted = SIZE_MAX;
+		figures_sort_rows(&rows->figures, &rows->shown);
+	} else {
+		rows->sorted =
+			MAX(rows->scroller.top + reach(app) * 2, app->session->style->most_rows);
+		tally_sort_first(&rows->tally, &rows->shown, rows->sorted);
+	}
 	if (rows->tally.query.children && rows->order == 1)
 		rows_sort_by_children(&rows->shown);
 	if (rows->limited)
@@ -158,6 +181,8 @@ void rows_count(struct rows *rows, struct app *app, const struct query *query)
 		shown[kept - 1 - i] = first;
 	}
 	keep_selection(rows);
+	if (sort_around(rows, app, rows->scroller.selected))
+		keep_selection(rows);
 }
 
 const struct row *rows_selected(const struct rows *rows)
@@ -191,6 +216,7 @@ enum outcome rows_handle(struct rows *rows, struct app *app, enum request reques
 		rows->scroller.selected = MIN(number, MAX(rows->shown.count, 1) - 1);
 	else if (!scroller_handle(&rows->scroller, request))
 		return OUTCOME_IGNORED;
+	sort_around(rows, app, rows->scroller.selected);
 	if (rows->shown.count) {
 		rows->followed = rows_selected(rows)->key;
 		app_hold_still(app);
@@ -255,8 +281,10 @@ static struct layout lay_out(const struct rows *rows, const struct app *app)
 	    keys_width + TREND_WIDTH + (rows->tally.is_waits ? LEAST_LAST_WIDTH : 0) <= room &&
 	    !rows->figures.comparison.baseline && !app->profile->untimed)
 		room -= layout.trend = TREND_WIDTH;
-	if (keys_width + layout.bar + (rows->tally.is_waits ? LEAST_LAST_WIDTH : 0) > room)
-		layout.bar = 0;
+
+	int spare = room - keys_width - (rows->tally.is_waits ? LEAST_LAST_WIDTH : 0);
+
+	layout.bar = spare < LEAST_BAR ? 0 : MIN(layout.bar, spare - 1);
 	while (keys_width > room && layout.first_column < last)
 		keys_width -= layout.widths[layout.first_column++] + 2;
 	return layout;
@@ -440,6 +468,7 @@ void rows_draw(struct rows *rows, struct app *app, struct area area)
 	       top = rows->scroller.top;
 	uint64_t heaviest = 0;
 
+	sort_around(rows, app, top);
 	if (visible)
 		rows_prepare_names(rows->shown.items + top, visible);
 	measure(rows, visible);

@@ -12,6 +12,7 @@ struct rows {
 	struct figures figures;
 	column_vec columns;
 	row_vec shown;
+	size_t sorted; /* how many of those are in order; the others are when they are needed */
 	struct scroller scroller;
 	uint64_t followed; /* the key of the selected row once the user has moved, or 0 */
 	size_t order; /* 0 for the heaviest first; otherwise by a figure or, after those, a column;

@@ -27,7 +27,7 @@ static bool has_samples(const slice_vec *slices, const struct query *query)
 	return false;
 }
 
-void travel_update(struct app *app)
+void travel_choose_zoom(struct app *app)
 {
 	app->zooms_by_name = false;
 
@@ -41,8 +41,14 @@ void travel_update(struct app *app)
 		app->zooms_by_name = app->baseline->profile != app->profile ||
 				     !has_samples(&app->slices, &query) ||
 				     !has_samples(&app->baseline->slices, &all);
-		query = app_query(app, 0);
 	}
+}
+
+void travel_update_timeline(struct app *app)
+{
+	struct query query = app_query(app, 0);
+
+	query.haste = &app->haste;
 	if (!app->frozen || app->pinned || !query_zooms_alike(&app->timeline.query, &query))
 		timeline_update(&app->timeline, app->profile, &query);
 }

@@ -8,6 +8,7 @@
  *	cpu SECONDS	percent of one CPU that it uses in that time
  *	key TEXT	types it
  *	drawn		milliseconds from the last key until its output has ended
+ *	answered	milliseconds from the last key until its output begins
  *	ends		milliseconds from the start until it has ended
  *	memory		peak resident MiB so far
  */
@@ -132,6 +133,11 @@ static char **take_step(struct subject *subject, char **step)
 	}
 	if (strcmp(*step, "ends") == 0) {
 		await_end(subject);
+		return step + 1;
+	}
+	if (strcmp(*step, "answered") == 0) {
+		take_output(subject, subject->mark + PATIENCE);
+		print_delay(subject);
 		return step + 1;
 	}
 	if (strcmp(*step, "drawn") == 0) {

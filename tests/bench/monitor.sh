@@ -2,10 +2,7 @@
 # The monitor on a steady machine.
 
 bench_monitor() {
-	$CC -O2 -g -pthread "$workloads/demo.c" -o demo
-	for _ in $(seq "$(nproc)"); do
-		start ./demo split 3600
-	done
+	start_demos 1
 	side_by_side 'Every CPU busy in three functions' parse 10 4 8 -F 4000 -d 2
 	stop
 }

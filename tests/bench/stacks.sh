@@ -70,7 +70,7 @@ bench_stacks() {
 	stack_costs 'With frame pointers' leaf 5 '--call-graph fp' -g 4000
 	stack_costs 'With frame pointers' leaf 5 -g -g 4000
 	stop
-	start sh -c "trap 'kill \$!; exit' TERM; while :; do $clang_job & wait; done"
+	start_loop "$clang_job"
 	for rate in 997 4000; do
 		stack_costs 'A loop of clang' llvm 10 -g '--call-graph dwarf' "$rate"
 	done
@@ -113,9 +113,7 @@ bench_slowdown() {
 			done
 		done
 		for rate in ${RATES:-997 4000}; do
-			awk -v label="${job%% *}, $rate Hz" -v none="$(median none 1)" -v ours="$(median "ours-$rate" 1)" \
-				-v theirs="$(median "theirs-$rate" 1)" \
-				'BEGIN { printf "%-42s %9.1f %9.1f\n", label, 100 * ours / none - 100, 100 * theirs / none - 100 }'
+			slowdowns "${job%% *}, $rate Hz" none "ours-$rate" "theirs-$rate"
 		done
 	done
 }

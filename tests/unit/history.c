@@ -187,11 +187,25 @@ static void expect_same_rows(const struct tally *kept, const struct tally *fresh
 	}
 }
 
+static void expect_same_first_rows(const struct tally *tally, size_t count)
+{
+	row_vec all = { 0 }, first = { 0 };
+
+	tally_sort(tally, &all);
+	tally_sort_first(tally, &first, count);
+	assert_int_equal(first.count, all.count);
+	rows_sort_from(&first, count);
+	assert_memory_equal(first.items, all.items, all.count * sizeof(struct row *));
+	vec_deinit(&all);
+	vec_deinit(&first);
+}
+
 TEST(a_moving_window_equals_one_counted_afresh)
 {
 	static struct world world;
 	struct query query = { .fields = FIELD(PROCESS) | FIELD(SYMBOL) };
 	struct tally kept = { 0 };
+	struct haste haste = { 0 };
 
 	world_init(&world, 0);
 	for (uint64_t second = 0; second < SECONDS / 2; second++) {
@@ -200,12 +214,20 @@ TEST(a_moving_window_equals_one_counted_afresh)
 		query.from = query.until - MIN(query.until, (second % 40 < 30 ? 10 : 100) * SECOND);
 		query.zoom.fields = second % 50 < 40 ? 0 : FIELD(CPU);
 		query.children = second % 70 < 35;
-		tally_update(&kept, &world.profile, &world.profile.history.slices, &query);
+		/* Every other time it goes slice by slice, and sometimes is not let finish. */
+		query.haste = second % 2 ? &haste : NULL;
+		do
+			tally_update(&kept, &world.profile, &world.profile.history.slices, &query);
+		while (kept.unfinished && second % 6 != 1);
+		query.haste = NULL;
+		if (kept.unfinished)
+			continue;
 
 		struct tally fresh = count_afresh(&world, &query);
 
 		assert_true(fresh.samples > 0);
 		expect_same_rows(&kept, &fresh);
+		expect_same_first_rows(&fresh, 1 + random_below(&world.seed, 50));
 		tally_deinit(&fresh, &world.profile);
 	}
 	tally_deinit(&kept, &world.profile);
