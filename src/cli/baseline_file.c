@@ -18,6 +18,10 @@ static bool compares_totals(const struct baseline_file *file, const struct run *
 
 	if (options->compare)
 		return options->compare == COMPARE_TOTALS;
+	if (options->launch)
+		return !run->only_times && !options->duration &&
+		       options->style.format != FORMAT_SCREEN &&
+		       is_whole_job(&file->file.recording);
 	return options->files.input && !options->files.from.kind && !options->files.until.kind &&
 	       is_whole_job(&file->file.recording) && is_whole_job(&run->input.recording);
 }

@@ -33,7 +33,7 @@ const struct option_spec time_option_specs[] = {
 	{ "idle", 0, NULL, COMMAND_MONITOR, set_idle, "with it, count threads that only sleep too" },
 	{ "history", 0, "SIZE", TABLE_COMMANDS, set_history, "memory for the past; more keeps more detail" },
 	{ "baseline", 0, "FILE", TABLE_COMMANDS, set_baseline, "show the change from this recording" },
-	{ "compare", 0, "HOW", COMMAND_REPORT, set_compare, "with it: totals of a job, or rates a second" },
+	{ "compare", 0, "HOW", TABLE_COMMANDS, set_compare, "with it: totals of a job, or rates a second" },
 	{ NULL, 0, NULL, 0, NULL, NULL },
 };
 /* clang-format on */
@@ -42,9 +42,10 @@ struct error *time_options_complete(const struct options *options)
 {
 	const struct style *style = &options->style;
 
-	if (options->off_cpu && (options->memory || style->metrics.count || options->events.count))
-		return error_usage(
-			"--off-cpu is an event of its own; leave out -e, --mem and --metrics");
+	if (options->off_cpu && (options->memory || style->metrics.count || options->events.count ||
+				 style->hide_kernel || style->hide_user))
+		return error_usage("--off-cpu is an event of its own; leave out -e, -K, -U, --mem "
+				   "and --metrics");
 	if (!options->off_cpu && columns_fields(&style->columns) & FIELD(LOCK))
 		return error_usage("only waits have a lock to sort by; give --off-cpu");
 	if (!options->baseline)

@@ -365,5 +365,7 @@ char *row_advice(const struct tally *tally, const struct row *row)
 				text_starts_with(name, "finish_task_switch")))
 		return xasprintf("%.*s gets the time that its callers ran with interrupts off",
 				 (int)strcspn(name, "."), function_short_name(row->function));
+	if (row->unnamed_jit)
+		return advice_for_function(row->unnamed_jit->object, row->unnamed_jit);
 	return advice_for_function(row->object, row->function);
 }

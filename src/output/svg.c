@@ -204,6 +204,17 @@ static double width_of(const struct flame *flame, uint64_t period)
 	return 100 * (double)period / (double)flame->root->period;
 }
 
+static uint64_t count_of(const struct flame *flame, const struct node *node)
+{
+	return flame->tally->is_waits ? (node->period + MILLISECOND / 2) / MILLISECOND
+				      : node->samples;
+}
+
+static const char *unit_of(const struct flame *flame)
+{
+	return flame->tally->is_waits ? "millisecond" : "sample";
+}
+
 /* Each box is an <svg>, which clips its label in a window that is narrower than the usual. */
 static void print_box(const struct flame *flame, const struct box *box)
 {
@@ -217,8 +228,9 @@ static void print_box(const struct flame *flame, const struct box *box)
 	print_cut(label->name, LONGEST_TOOLTIP, out);
 	fputs(*label->object ? " in " : "", out);
 	print_text(label->object, out);
-	fprintf(out, ": %" PRIu64 " sample%s, %.2f%%</title>", box->node->samples,
-		box->node->samples == 1 ? "" : "s", tally_share(flame->tally, box->node->period));
+	fprintf(out, ": %" PRIu64 " %s%s, %.2f%%</title>", count_of(flame, box->node),
+		unit_of(flame), count_of(flame, box->node) == 1 ? "" : "s",
+		tally_share(flame->tally, box->node->period));
 	fprintf(out, "<rect width=\"100%%\" height=\"%d\" fill=\"#%06x\"/>", ROW, label->colour);
 	if (columns >= 3) {
 		fputs("<text x=\"3\" y=\"13\">", out);
@@ -263,13 +275,15 @@ static void print_tables(const struct flame *flame)
 	}
 	fprintf(out,
 		"</metadata>\n<metadata id=\"boxes\" data-whole=\"%.17g\" data-partial=\"%s\" "
-		"data-row=\"%d\">",
-		(double)flame->tally->period / (double)unit, flame->is_partial ? "yes" : "", ROW);
+		"data-row=\"%d\" data-unit=\"%s\">",
+		(double)flame->tally->period / (double)unit, flame->is_partial ? "yes" : "", ROW,
+		unit_of(flame));
 	vec_foreach(box, &flame->boxes) {
 		uint64_t period = box->node->period / unit;
 
-		fprintf(out, "%u %zu %" PRIu64, box->depth, box->label->row, box->node->samples);
-		if (box->gap || period != box->node->samples)
+		fprintf(out, "%u %zu %" PRIu64, box->depth, box->label->row,
+			count_of(flame, box->node));
+		if (box->gap || period != count_of(flame, box->node))
 			fprintf(out, " %" PRIu64, period);
 		if (box->gap)
 			fprintf(out, " %" PRIu64, box->gap / unit);

@@ -74,7 +74,7 @@ function cut(text, pixels) {
 
 function describe({ label, samples, period }, pixels = Infinity) {
   const rest = `${label.object && ` in ${label.object}`}: ` +
-    `${samples} sample${samples === 1 ? '' : 's'}, ${percent(period)}`;
+    `${samples} ${boxTable.dataset.unit}${samples === 1 ? '' : 's'}, ${percent(period)}`;
 
   return cut(label.name, pixels - rest.length * characterWidth) + rest;
 }

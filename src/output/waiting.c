@@ -1,6 +1,5 @@
 #include "output/waiting.h"
 
-#include "base/text.h"
 #include "output/changes.h"
 #include "output/columns.h"
 
@@ -32,14 +31,12 @@ json_t *waiting_states(const uint64_t times[static STATE_COUNT])
 void waiting_notes(const struct tally *tally, string_vec *notes)
 {
 	const struct totals *totals = &tally->totals;
-	char rate[16];
 
 	if (tally->is_waits &&
 	    totals->skipped > (uint64_t)(NOTABLE_GUESSES * (double)totals->switches))
 		vec_push(notes,
-			 xasprintf("%s waits a second: 1 in %.*f has its stack sampled, and the "
+			 xasprintf("switches are many: 1 wait in %.*f has its stack sampled, the "
 				   "rest are scaled",
-				   text_magnitude(rate, tally_rate(tally, totals->switches)),
 				   totals->skipped < totals->switches / 10 * 9,
 				   (double)totals->switches /
 					   (double)MAX(totals->switches - totals->skipped, 1)));

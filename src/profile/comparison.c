@@ -4,6 +4,8 @@
 
 #include "profile/likeness.h"
 
+#define STALL_RATIO 5
+
 enum side {
 	BEFORE,
 	NOW
@@ -251,11 +253,17 @@ static struct change_of_cost change_of(const struct comparison *comparison,
 	struct measure sides[2];
 
 	for (enum side side = BEFORE; side <= NOW; side++)
-		sides[side] = (struct measure){ tally_evidence(side_of(comparison, side),
-							       weights[side].samples,
-							       weights[side].period),
+		sides[side] = (struct measure){ (double)weights[side].samples,
 						(double)weights[side].period,
 						comparison->exposures[side] };
+
+	/* A window that cuts through a few long waits moves their shares, but not by this much. */
+	bool is_stall = MAX(measure_cost(sides[BEFORE]), measure_cost(sides[NOW])) >
+			STALL_RATIO * MIN(measure_cost(sides[BEFORE]), measure_cost(sides[NOW]));
+
+	for (enum side side = BEFORE; side <= NOW && is_stall; side++)
+		sides[side].samples = tally_evidence(side_of(comparison, side),
+						     weights[side].samples, weights[side].period);
 	return (struct change_of_cost){
 		.before = measure_cost(sides[BEFORE]),
 		.now = measure_cost(sides[NOW]),

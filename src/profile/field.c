@@ -54,6 +54,15 @@ static uint64_t value_of_blame(struct blame blame)
 	return value;
 }
 
+static struct function *find_unnamed_jit(const struct entry *entry)
+{
+	for (struct frames frames = frames_of(entry); entry_is_of_waits(entry) && frames.location;
+	     frames_next(&frames))
+		if (frames.location->function && frames.location->function->catch_all)
+			return frames.location->function;
+	return NULL;
+}
+
 /* Only memory that is shared has the same lock at one address in several processes. */
 static uint64_t value_of_lock(const struct entry *entry)
 {
@@ -62,8 +71,7 @@ static uint64_t value_of_lock(const struct entry *entry)
 	if (!lock)
 		return 0;
 
-	bool is_private =
-		lock->object->kind != OBJECT_FILE && strcmp(lock->object->name, "[shared]") != 0;
+	bool is_private = strcmp(lock->object->name, "[shared]") != 0;
 
 	return hash_mix(
 		hash_mix(is_private ? entry->task->process->serial : 0, lock->object->serial << 32),
@@ -96,7 +104,8 @@ uint64_t entry_value(const struct entry *entry, unsigned field)
 	case FIELD_SYMBOL:
 		return location->function ? location->function->key : 0;
 	case FIELD_OWN:
-		return value_of_blame(blame_of(entry));
+		return value_of_blame(blame_of(entry)) +
+		       (find_unnamed_jit(entry) ? find_unnamed_jit(entry)->key : 0);
 	case FIELD_LEVEL:
 		return entry_is_of_waits(entry) ? 0 : source_level(entry->source);
 	case FIELD_LATENCY:
@@ -154,6 +163,7 @@ struct row entry_row(const struct entry *entry, unsigned fields, uint64_t key)
 	if (fields & FIELD(OWN)) {
 		struct blame blame = blame_of(entry);
 
+		row.unnamed_jit = find_unnamed_jit(entry);
 		row.caller = blame.caller;
 		row.own = blame.own->function;
 		row.through = blame.through;

@@ -54,6 +54,7 @@ struct row {
 	struct object *object;
 	const char *line;
 	struct function *caller, *own, *through; /* as in struct blame */
+	struct function *unnamed_jit;		 /* that a wait is called from */
 	char way[24];
 	struct object *mapping;
 	struct function *variable;

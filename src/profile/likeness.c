@@ -34,6 +34,30 @@ static size_t length_without_numbering(const char *name)
 		       : length;
 }
 
+/* Without V8's mark of the tier and its place in the source, and the numbers of Java's lambdas. */
+static uint64_t hash_generated(const char *name)
+{
+	const char *colon = strchr(name, ':'), *lambda = strstr(name, "$$Lambda");
+	size_t length = strlen(name);
+
+	if (lambda)
+		return hash_string(hash_part(0, name, (size_t)(lambda - name)),
+				   lambda + strspn(lambda, "$/.Lmx" DIGITS "abcdef"));
+	if (!colon || colon[1] == ':')
+		return hash_part(0, name, length);
+
+	const char *start = colon + 1 + strspn(colon + 1, "*~^+");
+
+	/* Its place is all that a function without a name has. */
+	for (int part = 0; part < 2 && *start != ' '; part++) {
+		const char *last = memrchr(start, ':', (size_t)(name + length - start));
+
+		if (last && last + 1 + strspn(last + 1, DIGITS) == name + length)
+			length = (size_t)(last - name);
+	}
+	return hash_part(0, start, (size_t)(name + length - start));
+}
+
 /* Without a process's id, or a library's version. */
 uint64_t object_likeness(const struct object *object)
 {
@@ -49,6 +73,8 @@ uint64_t function_likeness(const struct function *function)
 		return 0;
 	if (!function->name)
 		return hash_mix(object_likeness(function->object), function->start);
+	if (function->object->kind == OBJECT_JIT)
+		return hash_generated(function->name);
 	return hash_part(function->object->in_kernel, function->name,
 			 length_without_numbering(function->name));
 }

@@ -44,7 +44,7 @@ static const char *way_into_kernel(struct frames *frames)
 {
 	static const char *const page_fault = "page fault";
 	const char *way = NULL;
-	bool interrupted = false;
+	bool interrupted = false, stopped = false;
 
 	for (; frames->location && frames->location->object->in_kernel; frames_next(frames)) {
 		const struct function *function = frames->location->function;
@@ -56,7 +56,9 @@ static const char *way_into_kernel(struct frames *frames)
 		interrupted |=
 			AFTER_ANY(name, "asm_sysvec_", "asm_common_interrupt", "el0_interrupt",
 				  "el1_interrupt", "el0t_64_irq", "el1h_64_irq") != NULL;
-		if (call)
+		if (AFTER_ANY(name, "do_signal_stop", "ptrace_stop"))
+			stopped = true;
+		else if (call)
 			way = call;
 		else if (AFTER_ANY(name, "asm_exc_page_fault", "el0_da", "el0_ia", "el1_abort"))
 			way = page_fault;
@@ -64,23 +66,41 @@ static const char *way_into_kernel(struct frames *frames)
 			 (!way || way == page_fault))
 			way = some_call;
 	}
-	return interrupted ? interrupt : way ? way : some_kernel;
+	return stopped ? "stopped" : interrupted ? interrupt : way ? way : some_kernel;
 }
 
-static bool is_own(const struct function *function, bool generated)
+/* Where to look for code that is the program's own, in this order. */
+enum ownership {
+	OWN_GENERATED,
+	OWN_PROGRAM,
+	OWN_LIBRARY, /* only for waits, which would otherwise all be the C library's */
+};
+
+static bool is_own(const struct function *function, enum ownership ownership, bool waits)
 {
 	if (!function || function->starts_thread || function->catch_all)
 		return false;
-	if (generated)
-		return function->object->kind == OBJECT_JIT;
-	return function->in_program && !(function->name && text_ends_with(function->name, "@plt"));
+
+	const char *name = function->name ? function->name : "";
+
+	if (ownership == OWN_GENERATED)
+		return function->object->kind == OBJECT_JIT &&
+		       !(waits && (AFTER_ANY(name, "Interpreter", "StubRoutines", "call_stub",
+					     "RuntimeStub") ||
+				   text_ends_with(name, "_Java")));
+	if (ownership == OWN_LIBRARY)
+		return *name && function->object->kind == OBJECT_FILE &&
+		       !AFTER_ANY(function->object->name, "libc.", "libc-", "libpthread", "ld-",
+				  "libstdc++");
+	return function->in_program && !text_ends_with(name, "@plt");
 }
 
 /* A server's threads all wait in the same few functions, which their names give away. */
 static bool is_waiting_helper(const struct function *function)
 {
-	static const char *const words[] = { "wait", "sleep", "park",	 "poll",   "futex",
-					     "sema", "mutex", "condvar", "std3sys" };
+	static const char *const words[] = { "wait",	"sleep",    "park",   "poll",
+					     "futex",	"sema",	    "mutex",  "condvar",
+					     "std3sys", "runtime.", "syscall" };
 
 	for (size_t i = 0; function->name && i < ARRAY_SIZE(words); i++)
 		if (strcasestr(function->name, words[i]))
@@ -88,12 +108,23 @@ static bool is_waiting_helper(const struct function *function)
 	return !function->name;
 }
 
-static struct function *find_waiter(struct frames frames, bool generated)
+static struct function *find_waiter(struct frames frames, enum ownership ownership)
 {
-	for (const struct location *own = frames.location; frames.location; frames_next(&frames))
-		if (is_own(frames.location->function, generated) &&
-		    !is_waiting_helper(frames.location->function))
-			return frames.location == own ? NULL : frames.location->function;
+	const struct location *own = frames.location;
+	struct function *entrance = NULL;
+
+	for (; frames.location; frames_next(&frames)) {
+		struct function *function = frames.location->function;
+
+		/* Beyond a runtime's generated code is only how it started that. */
+		if (function && function->object->kind == OBJECT_JIT && ownership != OWN_GENERATED)
+			return entrance;
+		if (!is_own(function, ownership, true))
+			continue;
+		entrance = frames.location == own ? NULL : function;
+		if (!is_waiting_helper(function))
+			return entrance;
+	}
 	return NULL;
 }
 
@@ -105,18 +136,20 @@ struct blame blame_of(const struct entry *entry)
 
 	if (entry_state(entry) == STATE_RUNNABLE && (way == interrupt || way == some_kernel))
 		way = "preempted";
-	for (int generated = 1; generated >= 0; generated--) {
+	for (enum ownership ownership = 0;
+	     ownership < OWN_LIBRARY + (unsigned)entry_is_of_waits(entry); ownership++) {
 		struct function *through = NULL;
 		struct frames frames = user;
 
-		for (; frames.location && !is_own(frames.location->function, generated);
+		for (; frames.location &&
+		       !is_own(frames.location->function, ownership, entry_is_of_waits(entry));
 		     frames_next(&frames))
 			through = frames.location->function;
 		if (!frames.location)
 			continue;
 
 		struct function *caller =
-			entry_is_of_waits(entry) ? find_waiter(frames, generated) : NULL;
+			entry_is_of_waits(entry) ? find_waiter(frames, ownership) : NULL;
 		bool is_vague =
 			way == some_call || (way == some_kernel && entry_is_of_waits(entry));
 

@@ -112,7 +112,8 @@ void switches_note_change(struct switches *switches, const struct change *change
 	vec_push(&switches->changes, { change->time, change->pid, change->tid,
 				       change->kind == CHANGE_FORK   ? SWITCH_BORN
 				       : change->kind == CHANGE_EXEC ? SWITCH_EXECUTES
-								     : SWITCH_EXITS });
+								     : SWITCH_EXITS,
+				       change->kind == CHANGE_FORK ? change->parent_tid : 0 });
 }
 
 /* Both kinds end with the ids and the time. */

@@ -113,6 +113,24 @@ static bool allows_function(struct tally *tally, const string_vec *names, struct
 	return verdict;
 }
 
+/* Every wait ends in the kernel, so any of its frames will do. */
+static bool allows_code(struct tally *tally, const struct name_filter *names,
+			const struct entry *entry)
+{
+	bool by_any = entry_is_of_waits(entry) && !(tally->query.fields & CODE_FIELDS);
+	struct entry moved = *entry;
+
+	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames)) {
+		moved.location = frames.location;
+		if (allows_object(&names->objects, entry_object(&moved)) &&
+		    allows_function(tally, &names->symbols, moved.location->function))
+			return true;
+		if (!by_any)
+			break;
+	}
+	return false;
+}
+
 static bool passes(struct tally *tally, const struct row_filter *filter, const struct entry *entry)
 {
 	unsigned fields = fields_with_implied(filter->fields);
@@ -135,12 +153,10 @@ bool tally_allows(struct tally *tally, const struct entry *entry)
 	for (const struct row_filter *filter = tally->query.filters; filter; filter = filter->next)
 		if (!passes(tally, filter, entry))
 			return false;
-	return !names ||
-	       (allows_comm(&names->comms, entry->task->name) &&
-		allows_id(&names->pids, entry->task->process->pid) &&
-		allows_id(&names->tids, entry->task->tid) && allows_id(&names->cpus, entry->cpu) &&
-		allows_object(&names->objects, entry_object(entry)) &&
-		allows_function(tally, &names->symbols, entry->location->function));
+	return !names || (allows_comm(&names->comms, entry->task->name) &&
+			  allows_id(&names->pids, entry->task->process->pid) &&
+			  allows_id(&names->tids, entry->task->tid) &&
+			  allows_id(&names->cpus, entry->cpu) && allows_code(tally, names, entry));
 }
 
 void tally_settle_row(struct tally *tally, struct row *row)
@@ -209,7 +225,8 @@ static void count_apart(struct tally *tally, const struct entry *entry, uint64_t
 	bool is_idle_wait = entry_state(entry) == STATE_IDLE;
 
 	tally->idle += is_idle_wait ? entry->samples * sign : 0;
-	if (!(tally_splits_time(tally) || (is_idle_wait && tally->query.fields & FIELD(STATE))) ||
+	if (!(tally_splits_time(tally) ||
+	      (is_idle_wait && tally->query.fields & (FIELD(STATE) | FIELD(LOCK)))) ||
 	    !tally_allows(tally, entry))
 		return;
 
@@ -500,7 +517,8 @@ void tally_visit(const struct tally *tally, void (*visit)(const struct entry *en
 	vec_foreach(slice, &tally->slices)
 		vec_foreach(entry, &(*slice)->entries)
 			if ((tally->keeps_idle || !is_idle(entry)) && !entry->task->is_context &&
-			    !is_set_apart(entry, tally->counts_idle_waits) &&
+			    !is_set_apart(entry, tally->counts_idle_waits ||
+							 tally->query.fields & FIELD(LOCK)) &&
 			    is_in_zoom(tally, entry))
 				visit(entry, context);
 }

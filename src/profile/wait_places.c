@@ -162,7 +162,7 @@ struct wait_place *wait_place_nowhere(struct wait_places *places, const char *na
 
 	return intern(places,
 		      (struct wait_place){ .location = location_get(object, 0),
-					   .stack = stacks_root(&profile->stacks, true) },
+					   .stack = stacks_root(&profile->stacks, false) },
 		      0);
 }
 
@@ -373,8 +373,29 @@ struct wait_place *wait_place_of_sleeper(struct wait_places *places, struct task
 	struct wait_place *place =
 		make(places, task, sample,
 		     (struct clues){ deep ? sleeper->argument : 0, sleeper->call == SYS_futex,
-				     stat.state == 'D', sample.stack.size ? &registers : NULL });
+				     stat.state == 'D' && sleeper->kernel.count < 2,
+				     sample.stack.size ? &registers : NULL });
 
 	*may_improve = registers.lacks_symbols;
 	return place;
+}
+
+bool wait_place_takes_lock(struct wait_place *place)
+{
+	static const char *const names[] = { "pthread_mutex_lock", "pthread_mutex_timedlock",
+					     "pthread_rwlock_",	   "lll_lock_wait",
+					     "lock_contended",	   "ObjectMonitor5enter",
+					     "LockAcquire",	   "locks_lock_inode_wait",
+					     "fcntl_setlk" };
+
+	if (TAKE_OR(place->is_judged, true))
+		return place->takes_lock;
+	for (const struct stack *frame = place->stack; frame->location; frame = frame->caller) {
+		const struct function *function = frame->location->function;
+
+		place->is_judged &= function != NULL;
+		for (size_t i = 0; function && function->name && i < ARRAY_SIZE(names); i++)
+			place->takes_lock |= strstr(function->name, names[i]) != NULL;
+	}
+	return place->takes_lock;
 }

@@ -12,6 +12,7 @@ struct wait_place {
 	struct stack *stack;
 	struct location *lock; /* or NULL */
 	bool is_disk;
+	bool is_judged, takes_lock;
 	unsigned references;
 	uint64_t key;
 };
@@ -45,6 +46,9 @@ struct wait_place *wait_place_of_sleeper(struct wait_places *places, struct task
 /* One that is no code, and has only that name. */
 struct wait_place *wait_place_nowhere(struct wait_places *places, const char *name,
 				      const char *advice);
+
+/* Whether it waits to get a lock, and not for work to do; as far as its frames have names. */
+bool wait_place_takes_lock(struct wait_place *place);
 
 /* These take NULL. */
 static inline struct wait_place *wait_place_hold(struct wait_place *place)

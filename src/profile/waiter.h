@@ -35,7 +35,7 @@ struct waiter {
 	uint64_t seen_delay; /* how much since then was seen as such */
 	double work;	     /* its running time of the last minute or so */
 	unsigned wakes;
-	uint64_t woken_at;
+	uint64_t wakes_until; /* they are forgotten then */
 };
 
 void waiter_destroy(struct waits *waits, struct waiter *waiter);
@@ -45,5 +45,7 @@ struct wait_place *waiter_guess(const struct waiter *waiter, unsigned class);
 
 bool waits_are_of_machine(const struct waits *waits);
 bool waiter_is_idle(const struct waits *waits, const struct waiter *waiter);
-/* For a thread from before the start, which has run for that long at that age. */
-void waiter_recall_work(struct waiter *waiter, uint64_t ran, uint64_t age, uint64_t now);
+/* These give a past to a thread from before the start, and to a new one. `creator` may be NULL. */
+void waiter_recall(struct waiter *waiter, const struct scheduled_times *times, uint64_t age,
+		   uint64_t now);
+void waiter_inherit(struct waiter *waiter, const struct waiter *creator, uint64_t now);

@@ -21,10 +21,16 @@ void waits_init(struct waits *waits, const struct tracker *tracker, size_t copy_
 				   "is waiting that neither a sample nor /proc could place");
 }
 
-void waiter_destroy(struct waits *waits, struct waiter *waiter)
+static void forget_places(struct waiter *waiter)
 {
 	for (size_t i = 0; waiter->like && i < WAIT_CLASSES; i++)
 		wait_place_drop(waiter->like[i]);
+	REPLACE(waiter->like, NULL);
+}
+
+void waiter_destroy(struct waits *waits, struct waiter *waiter)
+{
+	forget_places(waiter);
 	vec_foreach(charge, &waiter->charges) {
 		wait_place_drop(charge->place);
 		tasks_drop(&waits->tracker->profile->tasks, charge->task);
@@ -32,7 +38,6 @@ void waiter_destroy(struct waits *waits, struct waiter *waiter)
 	wait_place_drop(waiter->place);
 	tasks_drop(&waits->tracker->profile->tasks, waiter->task);
 	vec_deinit(&waiter->charges);
-	free(waiter->like);
 	free(waiter);
 }
 
@@ -209,9 +214,12 @@ void waits_take_switch(struct waits *waits, const struct switch_record *record)
 	}
 	if (record->kind == SWITCH_BORN) {
 		set_task(waits, waiter, learn(waits, record->pid, record->tid, record->time));
-		waiter->work = 0;
-		waiter->delay = waiter->seen_delay = waiter->wakes = 0;
+		waiter->delay = waiter->seen_delay = 0;
+		waiter_inherit(waiter, hash_get(&waits->threads, (uint64_t)record->parent),
+			       record->time);
 	}
+	if (record->kind == SWITCH_BORN || record->kind == SWITCH_EXECUTES)
+		forget_places(waiter);
 	if (record->kind != SWITCH_EXITS)
 		renew_task(waits, waiter, record->pid, record->time);
 	if (record->kind >= SWITCH_BORN || !waiter->has_sample)
@@ -277,7 +285,7 @@ static void survey_thread(struct waits *waits, pid_t pid, pid_t tid, uint64_t ti
 	waiter->delay = times.delayed;
 	waiter->seen_delay = 0;
 	if (is_new)
-		waiter_recall_work(waiter, times.ran, (uint64_t)MAX(age, 0), time);
+		waiter_recall(waiter, &times, (uint64_t)MAX(age, 0), time);
 }
 
 void waits_survey(struct waits *waits, uint64_t time, bool afresh, const struct stream *only)

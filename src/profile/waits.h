@@ -30,6 +30,7 @@ struct switch_record {
 		SWITCH_EXECUTES,
 		SWITCH_EXITS,
 	} kind;
+	pid_t parent; /* of a thread that is born */
 };
 
 void waits_init(struct waits *waits, const struct tracker *tracker, size_t copy_size);

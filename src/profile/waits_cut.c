@@ -7,6 +7,7 @@
 #define MEMORY (60 * SECOND)
 #define LEAST_WORK ((double)MEMORY / 1000)
 #define YOUTH (10 * SECOND)
+#define TURNS_TO_START 10
 #define MOST_DELAY_READINGS 500
 /* A smaller delay stays with the sleep that it ends, and makes no row of its own. */
 #define LEAST_DELAY_SHARE 100
@@ -27,13 +28,26 @@ bool waiter_is_idle(const struct waits *waits, const struct waiter *waiter)
 }
 
 /* Its whole life is a poor guide to a server that has only now been stalled; samples are better. */
-void waiter_recall_work(struct waiter *waiter, uint64_t ran, uint64_t age, uint64_t now)
+void waiter_recall(struct waiter *waiter, const struct scheduled_times *times, uint64_t age,
+		   uint64_t now)
 {
 	uint64_t sampled = waiter->task->process->sampled_at;
 
-	waiter->work = (double)MEMORY * (double)ran / (double)(age + YOUTH);
-	if (sampled && sampled + MEMORY > now && (double)ran >= 2 * LEAST_WORK)
+	waiter->work = (double)MEMORY * (double)times->ran / (double)(age + YOUTH);
+	if (sampled && sampled + MEMORY > now && (double)times->ran >= 2 * LEAST_WORK)
 		waiter->work = MAX(waiter->work, 2 * LEAST_WORK);
+	if (times->turns > TURNS_TO_START + age / SECOND) {
+		waiter->wakes = MOST_WAKES;
+		waiter->wakes_until = now + YOUTH;
+	}
+}
+
+/* A thread for each request does nothing but wait once, and that wait is the request's. */
+void waiter_inherit(struct waiter *waiter, const struct waiter *creator, uint64_t now)
+{
+	waiter->work = 0;
+	waiter->wakes = creator ? creator->wakes : 0;
+	waiter->wakes_until = now + YOUTH;
 }
 
 /*
@@ -68,22 +82,23 @@ static void move_delay(struct waiter *waiter, size_t *readings)
 			continue;
 		sleep->time -= time;
 		vec_push(&waiter->charges, { task_hold(sleep->task), wait_place_hold(sleep->place),
-					     time, sleep->ended, .state = STATE_RUNNABLE });
+					     time, 1, .state = STATE_RUNNABLE });
 	}
 }
 
 static void add_entry(struct waits *waits, const struct waiter *waiter, struct charge *charge,
 		      struct slice *slice)
 {
-	const struct wait_place *place =
+	struct wait_place *place =
 		charge->place ? charge->place : waiter_guess(waiter, charge->class);
 	enum state state = charge->state;
 
 	place = place ? place : waits->unknown;
 	if (state == STATE_SLEEPING)
-		state = place->is_disk			? STATE_DISK
-			: waiter_is_idle(waits, waiter) ? STATE_IDLE
-							: state;
+		state = place->is_disk ? STATE_DISK
+			: waiter_is_idle(waits, waiter) && !wait_place_takes_lock(place)
+				? STATE_IDLE
+				: state;
 
 	struct entry entry = {
 		.location = place->location,
@@ -119,9 +134,10 @@ static void cut_thread(struct waits *waits, struct waiter *waiter, struct slice 
 	waiter->work *= fading;
 	vec_foreach(charge, &waiter->charges) {
 		waiter->work += charge->state == STATE_RUNNING ? (double)charge->time : 0;
-		waiter->woken_at = charge->ended ? slice->end : waiter->woken_at;
+		if (charge->ended && charge->state == STATE_SLEEPING)
+			waiter->wakes_until = slice->end + MEMORY;
 	}
-	if (slice->end > waiter->woken_at + MEMORY)
+	if (slice->end > waiter->wakes_until)
 		waiter->wakes = 0;
 	vec_foreach(charge, &waiter->charges)
 		add_entry(waits, waiter, charge, slice);

@@ -13,7 +13,8 @@ bool sleeper_read_times(pid_t tid, struct scheduled_times *times)
 	char text[128];
 
 	return file_read(text, sizeof(text), "/proc/%d/schedstat", tid) > 0 &&
-	       sscanf(text, "%" SCNu64 " %" SCNu64, &times->ran, &times->delayed) == 2;
+	       sscanf(text, "%" SCNu64 " %" SCNu64 " %" SCNu64, &times->ran, &times->delayed,
+		      &times->turns) == 3;
 }
 
 /* Lines of "[<0>] name+0x1a/0x80", which only root may read; wchan has the first name alone. */

@@ -7,6 +7,7 @@
 
 struct scheduled_times {
 	uint64_t ran, delayed; /* since its start; delayed is runnable without a CPU */
+	uint64_t turns;	       /* on a CPU */
 };
 
 struct sleeper_frame {

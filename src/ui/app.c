@@ -40,6 +40,13 @@ struct query app_query(const struct app *app, unsigned fields)
 	query.with_idle_waits = app->waits.with_idle;
 	query.drops_idle = app->baseline;
 	zoom_apply(app, &query);
+	/* Every wait ends in the kernel, so a zoom into code means the waits that go through it. */
+	if (app_event(app)->is_waits && query.zoom.fields & CODE_FIELDS) {
+		identity_merge(&query.through, &query.zoom, query.zoom.fields & CODE_FIELDS);
+		query.zoom.fields &= ~CODE_FIELDS;
+	}
+	query.hide_kernel &= !app_event(app)->is_waits;
+	query.hide_user &= !app_event(app)->is_waits;
 	return query;
 }
 
@@ -157,6 +164,10 @@ static void open_graph(struct app *app, bool as_flames)
 static void handle_request(struct app *app, enum request request, size_t number)
 {
 	struct view *view = top_view(app);
+
+	if (waiting_refuses(app, request))
+		return;
+
 	enum outcome outcome = view->ops->handle(view, app, request, number);
 
 	if (outcome != OUTCOME_IGNORED)

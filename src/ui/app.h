@@ -95,6 +95,7 @@ struct app {
 		bool shown; /* `window` is theirs, and `other_window` that of the other events */
 		uint64_t other_window;
 		bool with_idle;
+		bool deferred; /* o was pressed in the past, so sampling has yet to follow */
 		uint64_t focus, events_version; /* as the monitor was last told */
 	} waits;
 	bool frozen;
@@ -202,6 +203,8 @@ void travel_put_moment(const struct app *app, const struct tally *tally, struct 
 /* waiting.c: the keys o and i. waiting_update() comes before each count, and may let go of the
  * lock. */
 enum outcome waiting_handle(struct app *app, enum request request);
+/* Whether the request means nothing for waits; it then says so. */
+bool waiting_refuses(struct app *app, enum request request);
 void waiting_update(struct app *app);
 /* A sentence if what is zoomed was busy and now does next to nothing; else NULL. */
 char *waiting_hint(const struct app *app);

@@ -101,7 +101,8 @@ static bool put_advice(struct app *app, const struct tally *tally, const struct 
 
 	if (advice)
 		line_add(&app->status, ROLE_WARNING, " %s", advice);
-	if (advice && selected && !row->function->name && advice_suggests_download(row->object))
+	if (advice && selected && row->function && !row->function->name &&
+	    advice_suggests_download(row->object))
 		line_put(&app->status, ROLE_WARNING, " or press D");
 	return advice;
 }

@@ -317,10 +317,7 @@ enum outcome sampling_handle(struct app *app, enum request request)
 		change_rate(app, request == REQUEST_FASTER);
 		break;
 	case REQUEST_STACKS:
-		if (app_event(app)->is_waits)
-			app_warn(app, "Waits always have their stacks");
-		else
-			set_stacks(app, !app_event(app)->stacks.mode);
+		set_stacks(app, !app_event(app)->stacks.mode);
 		break;
 	case REQUEST_INLINED:
 		toggle_inlined(app);

@@ -9,50 +9,75 @@
 #define STALL_RATIO 10
 #define LEAST_BUSY 0.05 /* CPUs, or cycles a nanosecond */
 
-static void start(struct app *app)
+static unsigned find_event(const struct app *app, bool of_waits)
+{
+	unsigned found = EVENT_LIMIT;
+
+	for (unsigned i = (unsigned)app->profile->events.count; i-- > 0;) {
+		const struct profile_event *event = &app->profile->events.items[i];
+
+		if (event->is_waits == of_waits && !event->event.for_metric &&
+		    (found == EVENT_LIMIT ||
+		     event->active >= app->profile->events.items[found].active))
+			found = i;
+	}
+	return found;
+}
+
+static void collect(struct app *app, bool waits)
 {
 	struct rate rate = app->session->rate.period
 				   ? (struct rate){ .frequency = DEFAULT_FREQUENCY }
 				   : app->session->rate;
-	struct sampling waits = choice_of_waits(rate);
-	unsigned index = profile_event_index(app->profile, &waits.event);
-	const struct monitor_status *status = monitor_status(app->session->monitor);
+	unsigned index = find_event(app, true);
+	bool is_on = index != EVENT_LIMIT && app->profile->events.items[index].active;
 
-	if (index < app->profile->events.count &&
-	    (app->profile->events.items[index].active || app->pinned || status->target_exited)) {
-		app->event = index;
+	if (waits == is_on) {
+		app->event = find_event(app, waits);
 		return;
 	}
 
-	sampling_vec wanted = sampling_list(app, EVENT_LIMIT);
+	sampling_vec wanted = sampling_list(app, index);
+	AUTO_ERROR struct error *fallback =
+		waits || wanted.count ? NULL
+				      : choice_add_default(&wanted, app->session->machine, rate);
+	struct error *error = waits ? choice_add(&wanted, choice_of_waits(rate)) : NULL;
 
-	sampling_replace(app, &wanted, &waits.event, choice_add(&wanted, waits));
+	sampling_replace(app, &wanted, waits ? &vec_last(&wanted).event : &wanted.items[0].event,
+			 error);
 }
 
-static void stop(struct app *app)
+/* The past can be looked at without a change to what is sampled. */
+static void toggle(struct app *app)
 {
-	sampling_vec wanted = sampling_list(app, app->event);
-	AUTO_ERROR struct error *fallback =
-		wanted.count ? NULL
-			     : choice_add_default(&wanted, app->session->machine,
-						  (struct rate){ .frequency = DEFAULT_FREQUENCY });
-	unsigned index = profile_event_index(app->profile, &wanted.items[0].event);
+	bool wanted = !app_event(app)->is_waits;
 
-	if (index < app->profile->events.count &&
+	if (find_event(app, wanted) != EVENT_LIMIT &&
 	    (app->pinned || monitor_status(app->session->monitor)->target_exited)) {
-		app->event = index;
-		vec_deinit(&wanted);
-		return;
+		app->event = find_event(app, wanted);
+		app->waits.deferred = true;
+	} else {
+		collect(app, wanted);
 	}
-	sampling_replace(app, &wanted, &wanted.items[0].event, NULL);
+}
+
+bool waiting_refuses(struct app *app, enum request request)
+{
+	bool refuses = app_event(app)->is_waits &&
+		       (request == REQUEST_ZOOM_OBJECT || request == REQUEST_ZOOM_KERNEL ||
+			request == REQUEST_HIDE_KERNEL || request == REQUEST_HIDE_USER ||
+			request == REQUEST_STACKS);
+
+	if (refuses)
+		app_warn(app,
+			 "Every wait has a stack, from its program into the kernel; c shows it");
+	return refuses;
 }
 
 enum outcome waiting_handle(struct app *app, enum request request)
 {
-	if (request == REQUEST_WAITS && app_event(app)->is_waits)
-		stop(app);
-	else if (request == REQUEST_WAITS)
-		start(app);
+	if (request == REQUEST_WAITS)
+		toggle(app);
 	else if (request == REQUEST_IDLE && !app_event(app)->is_waits)
 		app_warn(app, "That is for waits; press o");
 	else if (request == REQUEST_IDLE)
@@ -67,6 +92,9 @@ enum outcome waiting_handle(struct app *app, enum request request)
 
 void waiting_update(struct app *app)
 {
+	if (!app->pinned && !monitor_status(app->session->monitor)->target_exited &&
+	    TAKE_OR(app->waits.deferred, false))
+		collect(app, app_event(app)->is_waits);
 	if (TAKE_OR(app->waits.shown, app_event(app)->is_waits) != app->waits.shown)
 		app->window = TAKE_OR(app->waits.other_window, app->window);
 	if (!app->waits.shown)

@@ -370,7 +370,7 @@ TEST(only_a_sharp_and_sure_rise_is_marked)
 
 static bool are_alike(const char *a, const char *b)
 {
-	struct object object = { .name = "o" };
+	struct object object = { a && strchr(a, ':') ? OBJECT_JIT : OBJECT_FILE, .name = "o" };
 
 	return function_likeness(&(struct function){ &object, .name = (char *)a, .start = 1 }) ==
 	       function_likeness(&(struct function){ &object, .name = (char *)b, .start = 2 });
@@ -386,6 +386,11 @@ TEST(a_rebuilt_function_is_known_by_its_name)
 	assert_false(are_alike("main.run.func1.1", "main.run.func1.2"));
 	assert_false(are_alike("main.part.Read", "main.part.Write"));
 	assert_false(are_alike("_Z5parsei", "_Z5parsel"));
+	assert_true(are_alike("JS:*f a.js:1:11", "JS:~f a.js:2:11"));
+	assert_true(
+		are_alike("LA$$Lambda$7/0x0000800c01;::run", "LA$$Lambda$12/0x0000801f00;::run"));
+	assert_false(are_alike("JS:* a.js:1:11", "JS:* a.js:9:11"));
+	assert_false(are_alike("JS:*f1 a.js:1:11", "JS:*f2 a.js:1:11"));
 	assert_false(are_alike(NULL, NULL));
 }
 

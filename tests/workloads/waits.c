@@ -103,6 +103,36 @@ static void run_locks(void)
 	usleep((unsigned)(duration * 1e6));
 }
 
+WORKER static void *barge(void *unused)
+{
+	STAY(pthread_mutex_lock(&crowded_lock));
+	return unused;
+}
+
+static void run_deadlock(void)
+{
+	pthread_mutex_lock(&crowded_lock);
+	start(barge, NULL, 2);
+	run_two();
+}
+
+WORKER static void *query(void *unused)
+{
+	STAY(usleep(30000));
+	return unused;
+}
+
+static void run_requests(void)
+{
+	FOR_SECONDS(duration)
+	{
+		pthread_t thread;
+
+		pthread_create(&thread, NULL, query, NULL);
+		pthread_join(thread, NULL);
+	}
+}
+
 WORKER static void *echo(void *unused)
 {
 	for (char byte; read(there[0], &byte, 1) == 1;)
@@ -191,6 +221,8 @@ int main(int count, char **arguments)
 		{ "flood", run_flood },
 		{ "stalling", run_stalling },
 		{ "disk", run_disk },
+		{ "deadlock", run_deadlock },
+		{ "requests", run_requests },
 	};
 
 	for (size_t i = 0; count == 3 && i < sizeof(modes) / sizeof(*modes); i++) {
