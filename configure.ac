@@ -42,10 +42,23 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AC_ARG_ENABLE([sanitizers],
 	      [AS_HELP_STRING([--enable-sanitizers=LIST], [build with -fsanitize=LIST])],
 	      [], [enable_sanitizers=no])
+AC_ARG_ENABLE([fuzzers],
+	      [AS_HELP_STRING([--enable-fuzzers],
+			      [build for libFuzzer, with sanitizers; needs CC=clang])],
+	      [], [enable_fuzzers=no])
 AS_IF([test "$enable_werror" = yes], [OPTION_CFLAGS=-Werror])
+AS_IF([test "$enable_fuzzers,$enable_sanitizers" = yes,no], [enable_sanitizers=yes])
 AS_IF([test "$enable_sanitizers" = yes], [enable_sanitizers=address,undefined])
 AS_IF([test "$enable_sanitizers" != no],
       [SANITIZER_FLAGS="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all"])
+AS_IF([test "$enable_fuzzers" = yes],
+      [SANITIZER_FLAGS="$SANITIZER_FLAGS -fsanitize=fuzzer-no-link"
+       saved_CFLAGS=$CFLAGS
+       CFLAGS="$CFLAGS $SANITIZER_FLAGS -fsanitize=fuzzer"
+       AC_LINK_IFELSE([AC_LANG_SOURCE([[int LLVMFuzzerTestOneInput(void) { return 0; }]])], [],
+		      [AC_MSG_ERROR([libFuzzer is missing; use CC=clang, with libclang-rt-dev])])
+       CFLAGS=$saved_CFLAGS])
+AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
 tsan=no
 AS_IF([test "$enable_sanitizers" = no],
       [AC_MSG_CHECKING([for ThreadSanitizer])
@@ -67,5 +80,6 @@ AC_MSG_NOTICE([
   compiler:    $CC $CFLAGS
   -Werror:     $enable_werror
   sanitizers:  $enable_sanitizers
+  fuzzers:     $enable_fuzzers
   unit tests:  $cmocka
 ])

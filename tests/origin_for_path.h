@@ -11,3 +11,13 @@ static inline struct origin *origin_for_path(const char *path)
 	origin->file = found;
 	return origin;
 }
+
+/* The same for a file that has these bytes, whatever is at the path. */
+static inline struct origin *origin_for_bytes(const char *path, const void *bytes, size_t size)
+{
+	int fd = file_from_memory(bytes, size);
+	struct origin *origin = origin_create(path, fd);
+
+	origin->file = fd;
+	return origin;
+}

@@ -198,11 +198,7 @@ TEST(namesakes_are_told_apart)
 
 static struct contents *load_bytes(const void *bytes, size_t size)
 {
-	int fd = file_from_memory(bytes, size);
-	struct origin *origin = origin_create("[vdso]", fd);
-
-	origin->file = fd;
-
+	struct origin *origin = origin_for_bytes("[vdso]", bytes, size);
 	struct contents *contents = contents_load(origin, NULL);
 
 	origin_destroy(origin);

@@ -9,6 +9,7 @@
 #include "code/contents.h"
 #include "code/frame_table.h"
 #include "code/unwind.h"
+#include "origin_for_path.h"
 
 #define STACK_START UINT64_C(0x70000000)
 #define STACK_WORDS 512
@@ -126,11 +127,7 @@ static struct cfi *open_damaged(uint64_t *seed, size_t damage, struct range *tex
 	}
 	*text = (struct range){ code.sh_offset, code.sh_offset + code.sh_size };
 
-	int fd = file_from_memory(bytes, info.id.size);
-	struct origin *origin = origin_create("/damaged", fd);
-
-	origin->file = fd;
-
+	struct origin *origin = origin_for_bytes("/damaged", bytes, info.id.size);
 	struct cfi *cfi = cfi_open(origin);
 
 	origin_destroy(origin);

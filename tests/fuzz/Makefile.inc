@@ -1,0 +1,25 @@
+# Included by tests/Makefile.inc. FUZZ_TARGETS chooses among them: make fuzz FUZZ_TARGETS='elf lines'
+
+FUZZ_TARGETS = elf events jit_map lines names recording records unwind
+FUZZ_SECONDS = 60
+EXTRA_DIST += tests/fuzz/fuzz.h tests/fuzz/run tests/fuzz/seed
+
+if FUZZERS
+fuzzers = tests/fuzz/elf tests/fuzz/events tests/fuzz/jit_map tests/fuzz/lines \
+	tests/fuzz/names tests/fuzz/recording tests/fuzz/records tests/fuzz/unwind
+check_PROGRAMS += $(fuzzers)
+$(fuzzers): private AM_LDFLAGS += -fsanitize=fuzzer
+
+RUN_FUZZERS = CC='$(CC)' srcdir='$(srcdir)' $(srcdir)/tests/fuzz/run
+
+fuzz: symtop$(EXEEXT) $(fuzzers)
+	$(RUN_FUZZERS) $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+check-fuzz: symtop$(EXEEXT) $(fuzzers)
+	$(RUN_FUZZERS) brief $(FUZZ_TARGETS)
+else
+fuzz check-fuzz:
+	@echo 'configure with CC=clang --enable-fuzzers first' >&2; exit 1
+endif
+
+.PHONY: fuzz check-fuzz
