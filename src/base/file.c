@@ -13,6 +13,13 @@
 
 #include "base/clock.h"
 
+#define NO_GROUP 65534
+#ifdef SYS_setgroups32
+#define SYS_SETGROUPS SYS_setgroups32
+#else
+#define SYS_SETGROUPS SYS_setgroups
+#endif
+
 ssize_t file_read(char *buffer, size_t size, const char *path_format, ...)
 {
 	char path[PATH_MAX];
@@ -70,24 +77,57 @@ int file_open_found(int found)
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
+static int find_and_open(int root, const char *path, int flags)
+{
+	AUTO_CLOSE int found = file_find(root, path, flags);
+
+	return file_open_found(found);
+}
+
 int file_open(const struct file_access *access, const char *path, int flags)
 {
-	/* These ids belong to the calling thread alone, and root's overrides go with them. */
-	bool step_down = access->uid != 0 && geteuid() == 0;
+	if (access->uid == 0 || geteuid() != 0)
+		return find_and_open(access->root, path, flags);
 
-	if (step_down) {
-		setfsgid(access->gid);
-		setfsuid(access->uid);
-	}
+	int count = MAX(getgroups(0, NULL), 0);
+	AUTO_FREE gid_t *groups = xcalloc((size_t)count + 1, sizeof(*groups));
 
-	AUTO_CLOSE int found = file_find(access->root, path, flags);
-	int fd = file_open_found(found);
+	count = getgroups(count, groups);
+	/*
+	 * These ids belong to the calling thread alone, and root's overrides go with them. The C
+	 * library's setgroups() would change every thread's. A file that root has given to a user
+	 * often keeps root's group, which says nothing of that user.
+	 */
+	bool left_groups = count > 0 && syscall(SYS_SETGROUPS, 0, NULL) == 0;
 
-	if (step_down) {
-		setfsuid(0);
-		setfsgid(getegid());
-	}
+	setfsgid(access->gid ? access->gid : NO_GROUP);
+	setfsuid(access->uid);
+
+	int fd = find_and_open(access->root, path, flags);
+
+	setfsuid(0);
+	setfsgid(getegid());
+	if (left_groups)
+		syscall(SYS_SETGROUPS, count, groups);
 	return fd;
+}
+
+bool file_next_stored(int fd, uint64_t size, struct file_extent *extent)
+{
+	if (extent->end >= size)
+		return false;
+
+	off_t start = lseek(fd, (off_t)extent->end, SEEK_DATA);
+
+	if (start < 0 && errno == ENXIO)
+		return false;
+
+	/* Where the file system cannot tell, all is stored. */
+	off_t end = start < (off_t)extent->end ? -1 : lseek(fd, start, SEEK_HOLE);
+
+	*extent = end > start ? (struct file_extent){ (uint64_t)start, MIN((uint64_t)end, size) }
+			      : (struct file_extent){ extent->end, size };
+	return extent->start < size;
 }
 
 bool file_write(int fd, const void *bytes, size_t size)

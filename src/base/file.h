@@ -39,6 +39,13 @@ long file_read_number(const char *path, long otherwise);
 /* Reads all `size` bytes, or fails. */
 bool file_read_at(int fd, void *buffer, size_t size, uint64_t offset);
 
+struct file_extent {
+	uint64_t start, end;
+};
+
+/* Steps to the next part of a file that is no hole. Start with a zeroed extent. */
+bool file_next_stored(int fd, uint64_t size, struct file_extent *extent);
+
 /* Writes all of them, or fails with errno. */
 bool file_write(int fd, const void *bytes, size_t size);
 
