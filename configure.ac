@@ -34,6 +34,7 @@ NEED_HEADER([elfutils/debuginfod.h], [libdebuginfod-dev])
 AS_IF([test -n "$missing"],
       [AC_MSG_ERROR([libraries are missing; on Debian: sudo apt-get install$missing])])
 AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([timer_create], [rt])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [cmocka=yes], [cmocka="no (make check needs libcmocka-dev)"])
 
