@@ -7,22 +7,27 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/text.h"
+#include "code/symtab.h"
 
 /* Of a longer file only the end is read. Its lines are the newest, so none of them is stale. */
 #define READ_LIMIT (UINT64_C(256) << 20)
 #define SYMBOL_LIMIT 2000000
-#define NAME_LIMIT 4096
+/* A short line in the middle of a function costs a copy of that function's name. */
+#define NAMES_LIMIT (256u << 20)
 #define CHUNK_SIZE (128u << 10)
 #define WITNESS_SIZE 256
+/* A process's start is known to a tick, and a file's time to another. */
+#define SLACK ((int64_t)(20 * MILLISECOND))
 
 struct jit_map {
 	void *tree; /* of disjoint symbols */
-	size_t count;
+	size_t count, name_bytes;
 	struct file_id id;
 	uint64_t consumed;
 	char witness[WITNESS_SIZE]; /* the bytes before `consumed`, to notice a rewrite */
 	bool unfinished;	    /* the last line has no end yet */
-	const char *problem;
+	const char *problem;	    /* with what it holds */
+	const char *refusal;	    /* to read it, at the latest look */
 };
 
 static int compare_ranges(const void *left, const void *right)
@@ -50,12 +55,12 @@ void jit_map_destroy(struct jit_map *map)
 	free(map);
 }
 
-static struct jit_symbol *make_symbol(struct jit_symbol ranges, const char *name)
+static struct jit_symbol *make_symbol(const struct jit_symbol *ranges, const char *name)
 {
-	size_t length = strnlen(name, NAME_LIMIT);
+	size_t length = strnlen(name, SYMBOL_NAME_LIMIT);
 	struct jit_symbol *symbol = xcalloc(1, sizeof(*symbol) + length + 1);
 
-	*symbol = ranges;
+	*symbol = *ranges;
 	memcpy(symbol->name, name, length);
 	return symbol;
 }
@@ -66,15 +71,18 @@ static struct jit_symbol *try_insert(struct jit_map *map, struct jit_symbol *sym
 	struct jit_symbol *found =
 		*(void **)alloc_check(tsearch(symbol, &map->tree, compare_ranges));
 
-	map->count += found == symbol;
-	return found == symbol ? NULL : found;
+	if (found != symbol)
+		return found;
+	map->count++;
+	map->name_bytes += strlen(symbol->name);
+	return NULL;
 }
 
 static void insert(struct jit_map *map, struct jit_symbol *symbol)
 {
 	for (struct jit_symbol *old; (old = try_insert(map, symbol));) {
 		if (old->start < symbol->start && old->end > symbol->end) {
-			struct jit_symbol *rest = make_symbol(*old, old->name);
+			struct jit_symbol *rest = make_symbol(old, old->name);
 
 			rest->start = symbol->end;
 			old->end = symbol->start;
@@ -82,8 +90,9 @@ static void insert(struct jit_map *map, struct jit_symbol *symbol)
 			continue;
 		}
 		tdelete(old, &map->tree, compare_ranges);
-		free(old);
 		map->count--;
+		map->name_bytes -= strlen(old->name);
+		free(old);
 	}
 }
 
@@ -97,7 +106,12 @@ static void add_line(struct jit_map *map, char *line)
 	    !parse_hex_field(&name, &size) || !*name || !strchr(" \t", name[-1]) ||
 	    start + size <= start)
 		return;
-	insert(map, make_symbol((struct jit_symbol){ start, start + size, start, size }, name));
+	insert(map, make_symbol(&(struct jit_symbol){ start, start + size, start, size }, name));
+}
+
+static bool is_too_large(const struct jit_map *map)
+{
+	return map->count > SYMBOL_LIMIT || map->name_bytes > NAMES_LIMIT;
 }
 
 /* Reads whole lines from `consumed` on. With `skipping`, the first is only the end of one. */
@@ -106,7 +120,7 @@ static void read_lines(struct jit_map *map, int fd, bool skipping, bool settled)
 	AUTO_FREE char *chunk = xmalloc(CHUNK_SIZE + 1);
 
 	map->unfinished = false;
-	while (map->consumed < map->id.size && map->count <= SYMBOL_LIMIT) {
+	while (map->consumed < map->id.size && !is_too_large(map)) {
 		size_t size = MIN(CHUNK_SIZE, map->id.size - map->consumed);
 		char *line = chunk;
 
@@ -153,6 +167,15 @@ static bool has_only_grown(const struct jit_map *map, int fd, const struct file_
 	       memcmp(witness, map->witness, WITNESS_SIZE) == 0;
 }
 
+/* What the file has so far gives no names, even if more is added to it. */
+static void pass_over(struct jit_map *map, int fd, const struct file_id *id)
+{
+	clear(map);
+	map->id = *id;
+	map->consumed = id->size;
+	read_witness(map, fd, map->witness);
+}
+
 bool jit_map_read(struct jit_map *map, int fd)
 {
 	struct file_info info;
@@ -175,11 +198,9 @@ bool jit_map_read(struct jit_map *map, int fd)
 		map->consumed = info.id.size - READ_LIMIT;
 	read_lines(map, fd, skipping,
 		   clock_to_calendar(clock_now()) - info.id.modified > (int64_t)SECOND / 2);
-	if (map->count > SYMBOL_LIMIT) {
-		clear(map);
-		map->id = info.id;
-		map->consumed = info.id.size;
-		map->problem = "has over 2,000,000 functions";
+	if (is_too_large(map)) {
+		pass_over(map, fd, &info.id);
+		map->problem = "has over 2,000,000 functions, or 256 MiB of names";
 	}
 	read_witness(map, fd, map->witness);
 	return true;
@@ -203,37 +224,50 @@ static const char *check_owner(const struct origin *origin, int found, struct fi
 	return info->links > 1 ? "has another name as well" : NULL;
 }
 
+/* Anyone can set a file's time of modification, but not its time of change. */
+static bool is_older(const struct file_info *info, int64_t started)
+{
+	return MIN(info->id.modified, info->id.changed) < started - SLACK;
+}
+
+/* A fork has its parent's code, which that map describes only if it has not changed since. */
+static int find_inherited(const struct origin *origin)
+{
+	AUTO_CLOSE int found = origin->forked_from ? find_map(origin, origin->forked_from) : -1;
+	struct file_info info;
+
+	if (found < 0 || check_owner(origin, found, &info) ||
+	    is_older(&info, origin->parent_started) || info.id.modified > origin->started + SLACK)
+		return -1;
+	return TAKE_FD(found);
+}
+
 bool jit_map_refresh(struct jit_map *map, const struct origin *origin)
 {
 	AUTO_CLOSE int own = find_map(origin, origin->inner_pid);
-	AUTO_CLOSE int parents =
-		own < 0 && origin->forked_from ? find_map(origin, origin->forked_from) : -1;
-	/* A process's start is known to a tick, and a file's time to another. */
-	const int64_t slack = 20 * MILLISECOND;
-	const char *problem = NULL;
+	AUTO_CLOSE int inherited = own < 0 ? find_inherited(origin) : -1;
 	struct file_info info;
 
-	if (own >= 0 && !(problem = check_owner(origin, own, &info)) &&
-	    info.id.modified < origin->started - slack)
-		problem = "was left by an earlier process";
-	if (map->count || !map->id.inode)
-		map->problem = problem;
-	/* A fork has its parent's code, which that map describes only if it has not changed since.
-	 */
-	if (problem || (own < 0 && (parents < 0 || check_owner(origin, parents, &info) ||
-				    info.id.modified > origin->started + slack)))
+	map->refusal = own < 0 ? NULL : check_owner(origin, own, &info);
+	if (map->refusal || (own < 0 && inherited < 0))
 		return false;
 
-	AUTO_CLOSE int fd = file_open_found(own >= 0 ? own : parents);
+	AUTO_CLOSE int fd = file_open_found(own >= 0 ? own : inherited);
 
-	if (fd < 0)
-		map->problem = "may not be read; run symtop with sudo";
-	return fd >= 0 && jit_map_read(map, fd);
+	if (own >= 0 && is_older(&info, origin->started)) {
+		/* Some runtimes append to the map that they find. */
+		if (!map->count)
+			pass_over(map, fd, &info.id);
+		map->refusal = "was left by an earlier process";
+	} else if (fd < 0) {
+		map->refusal = "may not be read; run symtop with sudo";
+	}
+	return !map->refusal && jit_map_read(map, fd);
 }
 
 const char *jit_map_problem(const struct jit_map *map)
 {
-	return map->problem;
+	return map->refusal ? map->refusal : map->problem;
 }
 
 bool jit_map_is_empty(const struct jit_map *map)

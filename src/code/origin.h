@@ -23,7 +23,7 @@ struct origin {
 	pid_t pid, inner_pid; /* in our pid namespace and in its own */
 	pid_t forked_from;    /* its parent's inner pid, if it is a copy of that process; else 0 */
 	uid_t uid;
-	int64_t started; /* calendar time */
+	int64_t started, parent_started; /* calendar time; the second only with `forked_from` */
 };
 
 /* Notes what the file is now, unless `found` is -1. It does not keep the descriptor. */

@@ -10,6 +10,8 @@
 #include "base/alloc.h"
 
 #define SYMBOL_NAMELESS UINT32_MAX
+/* Longer names are cut. */
+#define SYMBOL_NAME_LIMIT 4096
 
 struct symbol {
 	uint64_t start;

@@ -133,15 +133,16 @@ static bool is_own_root(int root)
 	       theirs.stx_ino == ours.stx_ino;
 }
 
-static pid_t find_original(pid_t pid)
+static void find_original(pid_t pid, struct origin *origin)
 {
-	struct proc_stat stat;
+	struct proc_stat stat, parent_stat;
 	struct proc_ids parent;
 
 	if (!proc_read_stat(pid, &stat) || !stat.only_forked ||
-	    !proc_read_ids(stat.parent, &parent))
-		return 0;
-	return parent.inner_pid;
+	    !proc_read_ids(stat.parent, &parent) || !proc_read_stat(stat.parent, &parent_stat))
+		return;
+	origin->forked_from = parent.inner_pid;
+	origin->parent_started = clock_ticks_to_calendar(parent_stat.start_ticks);
 }
 
 void reach_process(const struct mapper *mapper, struct origin *origin)
@@ -153,7 +154,9 @@ void reach_process(const struct mapper *mapper, struct origin *origin)
 
 	if (!proc_read_ids(mapper->tid, &ids))
 		proc_read_ids(mapper->pid, &ids);
-	origin->forked_from = origin->file < 0 ? find_original(mapper->pid) : 0;
+	origin->forked_from = 0;
+	if (origin->file < 0)
+		find_original(mapper->pid, origin);
 	origin->pid = mapper->pid;
 	origin->inner_pid = ids.inner_pid;
 	origin->uid = ids.uid;

@@ -148,6 +148,21 @@ TEST(a_jit_map_grows_and_is_rewritten)
 	jit_map_destroy(map);
 }
 
+TEST(a_small_jit_map_cannot_copy_a_long_name_without_end)
+{
+	AUTO_CLOSE int fd = file_from_memory("", 0);
+	AUTO_FCLOSE FILE *file = fdopen(file_dup(fd), "w");
+	struct jit_map *map = jit_map_create();
+
+	fprintf(file, "0 1000000 %04096d\n", 0);
+	for (int i = 1; i < 70000; i++)
+		fprintf(file, "%x 1 f\n", 2 * i);
+	fflush(file);
+	assert_true(jit_map_read(map, fd));
+	assert_true(jit_map_is_empty(map) && jit_map_problem(map));
+	jit_map_destroy(map);
+}
+
 TEST(names_are_demangled)
 {
 	assert_made(demangle("_ZN2ns3BoxIiE3getEi", false), "ns::Box<int>::get");
@@ -173,6 +188,24 @@ TEST(a_name_that_explodes_is_cut)
 	AUTO_FREE char *text = demangle(name, true);
 
 	assert_in_range(strlen(text), 4096, 4100);
+}
+
+/* The first nests pairs 50 deep and searches them for a pack; the second binds 62^9 lifetimes. */
+TEST(a_name_that_would_take_years_stays_mangled)
+{
+	static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	const char *rust = "_RNvC1a1fINvC1a1gFGzzzzzzzzz_EuE";
+	AUTO_FREE char *name = xstrdup("1PIiiE");
+
+	for (int i = 50; i < 100; i++)
+		REPLACE(name, xasprintf("1PI%sS%c%c_E", name, digits[i / 36], digits[i % 36]));
+	REPLACE(name, xasprintf("_Z1fDp%s", name));
+	assert_made(demangle(name, true), name);
+	assert_made(demangle(rust, true), rust);
+	assert_made(demangle("_RINvC1a1gFG0_EuE", true), "a::g::<for<'a, 'b> fn()>");
+	assert_made(demangle("_ZN9some_long9namespace4with1a4name4that6passes3the5limit6easilyEv",
+			     true),
+		    "some_long::namespace::with::a::name::that::passes::the::limit::easily()");
 }
 
 TEST(namesakes_are_told_apart)
@@ -241,6 +274,9 @@ TEST(a_damaged_elf_file_gives_a_table_or_a_reason)
 RUN_TESTS(cmocka_unit_test(the_best_known_alias_and_no_name_in_gaps),
 	  cmocka_unit_test(kernel_symbols_end_with_their_owner),
 	  cmocka_unit_test(zeroed_kallsyms_give_no_name),
-	  cmocka_unit_test(a_jit_map_grows_and_is_rewritten), cmocka_unit_test(names_are_demangled),
-	  cmocka_unit_test(a_name_that_explodes_is_cut), cmocka_unit_test(namesakes_are_told_apart),
+	  cmocka_unit_test(a_jit_map_grows_and_is_rewritten),
+	  cmocka_unit_test(a_small_jit_map_cannot_copy_a_long_name_without_end),
+	  cmocka_unit_test(names_are_demangled), cmocka_unit_test(a_name_that_explodes_is_cut),
+	  cmocka_unit_test(namesakes_are_told_apart),
+	  cmocka_unit_test(a_name_that_would_take_years_stays_mangled),
 	  cmocka_unit_test(a_damaged_elf_file_gives_a_table_or_a_reason))
