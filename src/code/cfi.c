@@ -1,15 +1,13 @@
 #include "code/cfi.h"
 
-#include <dwarf.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/signals.h"
 #include "base/text.h"
 #include "code/cfi_expression.h"
 #include "code/contents.h"
 #include "code/debug_file.h"
-#include "code/dwarf_image.h"
-#include "code/frame_table.h"
+#include "code/frame_rules.h"
 
 /* In the kernel's struct rt_sigframe, x0 comes this far in; then x1 to x30, sp and pc. */
 #define ARM64_SIGNAL_REGISTERS 312
@@ -21,12 +19,39 @@ struct cfi {
 	VEC(struct range) stubs; /* PLTs, which some linkers do not describe */
 	bool is_go;		 /* its rules do not say where the frame pointer is saved */
 
-	pthread_mutex_t lock;
-	struct dwarf_image image, debug_image;
-	Dwarf_CFI *eh_frame, *debug_frame;
+	uint8_t *bytes; /* the file, mapped */
+	size_t size;
+	void *debug_bytes;
+	struct frame_table eh_frame, debug_frame;
 };
 
-/* Returns false if there is one, and it is damaged. */
+static struct cursor bytes_at(const struct cfi *cfi, uint64_t offset, uint64_t size)
+{
+	struct cursor file = cursor_at(cursor_over(cfi->bytes, cfi->size), offset);
+	const void *bytes = cursor_take(&file, size);
+
+	return cursor_over(bytes, size);
+}
+
+/* These two return false if there is such a table, and it is damaged. */
+static bool open_eh_frame(struct cfi *cfi, const struct elf_file *file)
+{
+	struct segment entries, index;
+
+	frame_table_locate(file, &entries, &index);
+	if (!entries.size)
+		return true;
+	cfi->eh_frame = (struct frame_table){
+		.entries = bytes_at(cfi, entries.offset, entries.size),
+		.index = bytes_at(cfi, index.offset, index.size),
+		.address = entries.address,
+		.index_address = index.address,
+		.is_eh_frame = true,
+		.is_wide = true,
+	};
+	return cfi->eh_frame.entries.at && frame_table_prepare(&cfi->eh_frame);
+}
+
 static bool open_debug_frame(struct cfi *cfi, const struct elf_file *file,
 			     const struct origin *origin)
 {
@@ -36,23 +61,29 @@ static bool open_debug_frame(struct cfi *cfi, const struct elf_file *file,
 	bool has_enough = elf_file_section_named(file, ".eh_frame").header.sh_size >
 			  MAX(elf_file_section_named(file, ".text").header.sh_size / 100, 256);
 	AUTO_ELF_FILE struct elf_file *debug =
-		has_own || has_enough ? NULL : debug_file_find(file, origin, NULL);
-	const struct elf_file *holder = debug ? debug : file;
-	struct elf_section section = elf_file_section_named(holder, ".debug_frame");
+		has_own || has_enough
+			? NULL
+			: debug_file_search(file, origin,
+					    &(struct debug_search){ .hurried = true });
+	struct elf_section section = elf_file_section_named(debug ? debug : file, ".debug_frame");
+	GElf_Chdr packing;
 
-	if (!section.scn || !dwarf_image_init(&cfi->debug_image, holder) ||
-	    !dwarf_image_read(&cfi->debug_image, holder, ".debug_frame"))
+	if (section.header.sh_size > UNINDEXED_LIMIT)
+		return true;
+	if (section.header.sh_flags & SHF_COMPRESSED &&
+	    (!gelf_getchdr(section.scn, &packing) || packing.ch_size > UNINDEXED_LIMIT ||
+	     elf_compress(section.scn, 0, 0) < 0))
 		return true;
 
-	/* That has unpacked it. */
-	struct frame_table table = {
-		.file = holder,
-		.data = elf_getdata(elf_getscn(cfi->debug_image.elf, elf_ndxscn(section.scn)), NULL)
-	};
+	struct cursor entries = elf_section_cursor(&section);
+	size_t size = cursor_left(&entries);
 
-	if (table.data && table.data->d_buf && frame_table_is_modest(&table))
-		cfi->debug_frame = dwarf_getcfi(cfi->debug_image.dwarf);
-	return cfi->debug_frame;
+	if (!size)
+		return true;
+	cfi->debug_bytes = xcopy(entries.at, size);
+	cfi->debug_frame =
+		(struct frame_table){ cursor_over(cfi->debug_bytes, size), .is_wide = true };
+	return frame_table_prepare(&cfi->debug_frame);
 }
 
 struct cfi *cfi_open(const struct origin *origin)
@@ -61,11 +92,12 @@ struct cfi *cfi_open(const struct origin *origin)
 	AUTO_ELF_FILE struct elf_file *file = elf_file_create(origin_open(origin));
 	struct cfi *cfi = NEW(struct cfi);
 
-	pthread_mutex_init(&cfi->lock, NULL);
 	cfi->serial = ++serial;
 	if (file && file->header.e_ident[EI_CLASS] == ELFCLASS64)
 		cfi->architecture = architecture_of(file->header.e_machine);
-	if (!cfi->architecture || !dwarf_image_init(&cfi->image, file)) {
+	cfi->size = origin->id.size;
+	cfi->bytes = cfi->architecture ? signals_map_file(file->fd, cfi->size) : NULL;
+	if (!cfi->bytes) {
 		cfi_close(cfi);
 		return NULL;
 	}
@@ -78,13 +110,7 @@ struct cfi *cfi_open(const struct origin *origin)
 		if (text_starts_with(name, ".plt") || strcmp(name, ".iplt") == 0)
 			vec_push(&cfi->stubs, { start, start + section.header.sh_size });
 	}
-
-	struct frame_table table = frame_table_of_eh_frame(file);
-
-	if (frame_table_is_modest(&table))
-		cfi->eh_frame = dwarf_getcfi_elf(cfi->image.elf);
-	if ((table.data && table.data->d_size && !cfi->eh_frame) ||
-	    !open_debug_frame(cfi, file, origin))
+	if (!open_eh_frame(cfi, file) || !open_debug_frame(cfi, file, origin))
 		cfi_close(TAKE(cfi));
 	return cfi;
 }
@@ -93,13 +119,13 @@ void cfi_close(struct cfi *cfi)
 {
 	if (!cfi)
 		return;
-	if (cfi->eh_frame)
-		dwarf_cfi_end(cfi->eh_frame);
-	dwarf_image_deinit(&cfi->image);
-	dwarf_image_deinit(&cfi->debug_image);
+	frame_table_deinit(&cfi->eh_frame);
+	frame_table_deinit(&cfi->debug_frame);
+	if (cfi->bytes)
+		signals_unmap_file(cfi->bytes, cfi->size);
+	free(cfi->debug_bytes);
 	vec_deinit(&cfi->segments);
 	vec_deinit(&cfi->stubs);
-	pthread_mutex_destroy(&cfi->lock);
 	free(cfi);
 }
 
@@ -110,8 +136,9 @@ uint64_t cfi_serial(const struct cfi *cfi)
 
 static bool code_is(const struct cfi *cfi, uint64_t offset, const char *bytes, size_t size)
 {
-	return offset < cfi->image.size && cfi->image.size - offset >= size &&
-	       memcmp(cfi->image.bytes + offset, bytes, size) == 0;
+	const uint8_t *code = bytes_at(cfi, offset, size).at;
+
+	return code && memcmp(code, bytes, size) == 0;
 }
 
 #define CODE_IS(cfi, offset, bytes) code_is(cfi, offset, bytes, sizeof(bytes) - 1)
@@ -150,19 +177,26 @@ static struct unwind_rule guess_at_edge(const struct cfi *cfi, uint64_t offset)
 	return CODE_IS(cfi, offset - 1, "\x55\x48\x89\xe5") ? rule : (struct unwind_rule){ 0 };
 }
 
-/* Needs the lock. The caller frees it. */
-static Dwarf_Frame *find_frame(const struct cfi *cfi, uint64_t offset, bool *from_debug_frame)
+/* Returns the table that has an entry for it, or NULL. The rules are to be undone in any case. */
+static const struct frame_table *find_rules(const struct cfi *cfi, uint64_t offset,
+					    struct frame_rules *rules)
 {
-	Dwarf_Frame *frame;
+	const struct frame_table *const tables[] = { &cfi->eh_frame, &cfi->debug_frame };
+	struct frame_entry entry;
 	uint64_t address;
 
-	*from_debug_frame = false;
+	*rules = (struct frame_rules){ 0 };
 	if (!segments_to_address(&cfi->segments, offset, &address))
 		return NULL;
-	if (dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) == 0)
-		return frame;
-	*from_debug_frame = true;
-	return dwarf_cfi_addrframe(cfi->debug_frame, address, &frame) == 0 ? frame : NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		enum frame_found found = frame_table_find(tables[i], address, &entry);
+
+		if (found == FRAME_FOUND)
+			frame_rules_init(rules, &entry, cfi->architecture->machine, address);
+		if (found != FRAME_NONE)
+			return tables[i];
+	}
+	return NULL;
 }
 
 enum saving {
@@ -220,23 +254,24 @@ static struct unwind_rule simplify(Dwarf_Frame *frame, const struct architecture
 
 struct unwind_rule cfi_rule(struct cfi *cfi, uint64_t offset, bool interrupted)
 {
-	struct unwind_rule rule = { 0 };
-	bool from_debug_frame;
+	struct frame_rules rules;
 
 	if (is_arm64_signal_return(cfi, offset))
 		return (struct unwind_rule){ .kind = RULE_SIGNAL };
-	pthread_mutex_lock(&cfi->lock);
 
-	AUTO_FREE Dwarf_Frame *frame = find_frame(cfi, offset, &from_debug_frame);
+	const struct frame_table *table = find_rules(cfi, offset, &rules);
+	/* A damaged entry ends the walk, since no step by it succeeds. */
+	struct unwind_rule rule = rules.frame ? simplify(rules.frame, cfi->architecture)
+					      : (struct unwind_rule){ .kind = RULE_COMPLEX };
 
-	if (frame)
-		rule = simplify(frame, cfi->architecture);
-	pthread_mutex_unlock(&cfi->lock);
+	frame_rules_deinit(&rules);
+	if (!table)
+		return interrupted ? guess_at_edge(cfi, offset) : (struct unwind_rule){ 0 };
 	/* Go's own code always has a frame pointer, once it has a frame. */
-	if (frame && cfi->is_go && from_debug_frame &&
+	if (cfi->is_go && table == &cfi->debug_frame &&
 	    (!interrupted || rule.offset > (cfi->architecture->has_link ? 0 : 16)))
 		return (struct unwind_rule){ 0 };
-	return frame || !interrupted ? rule : guess_at_edge(cfi, offset);
+	return rule;
 }
 
 static bool leave_arm64_signal(struct registers *registers, const struct stack_copy *stack,
@@ -300,15 +335,14 @@ static bool evaluate(Dwarf_Frame *frame, const struct architecture *architecture
 bool cfi_step(struct cfi *cfi, uint64_t offset, struct registers *registers,
 	      const struct stack_copy *stack)
 {
-	bool from_debug_frame;
+	struct frame_rules rules;
 
 	if (is_arm64_signal_return(cfi, offset))
 		return leave_arm64_signal(registers, stack, cfi->architecture->sp);
-	pthread_mutex_lock(&cfi->lock);
+	find_rules(cfi, offset, &rules);
 
-	AUTO_FREE Dwarf_Frame *frame = find_frame(cfi, offset, &from_debug_frame);
-	bool stepped = frame && evaluate(frame, cfi->architecture, registers, stack);
+	bool stepped = rules.frame && evaluate(rules.frame, cfi->architecture, registers, stack);
 
-	pthread_mutex_unlock(&cfi->lock);
+	frame_rules_deinit(&rules);
 	return stepped;
 }

@@ -1,6 +1,6 @@
 /*
  * A file's call frame information, from .eh_frame or .debug_frame: how to get from a frame to its
- * caller's. Any thread may use it; libdw is called under its lock.
+ * caller's. It does not change once it is open, so any thread may use it.
  *
  * Nearly every address has a rule that is a few offsets, which the caller can keep and apply by
  * itself. The rest are evaluated each time, by cfi_step().
@@ -25,7 +25,8 @@ struct unwind_rule {
 
 struct cfi;
 
-/* NULL if the file cannot be read, its tables are damaged, or its stacks cannot be walked. */
+/* NULL if the file cannot be read, a table without an index is damaged, or its machine is unknown.
+ */
 struct cfi *cfi_open(const struct origin *origin);
 void cfi_close(struct cfi *cfi);
 

@@ -6,9 +6,6 @@
 #include "code/debug_file.h"
 #include "code/elf_symbols.h"
 
-/* Longer names are cut. */
-#define NAME_LIMIT 4096
-
 /* Padding aside, a full symbol table covers all of the text. */
 static bool covers_most_text(const struct contents_builder *builder, const struct elf_file *file)
 {
@@ -26,8 +23,9 @@ static void add_symbols(struct contents_builder *builder, const struct elf_file 
 	bool full = elf_symbols_add(builder, file, SHT_SYMTAB) == SYMBOLS_ALL;
 
 	if (!full || !covers_most_text(builder, file)) {
-		AUTO_ELF_FILE struct elf_file *debug =
-			debug_file_find(file, origin, builder->contents->debug_path);
+		struct debug_search search = { .known_path = builder->contents->debug_path,
+					       .refusal = &builder->contents->debug_refusal };
+		AUTO_ELF_FILE struct elf_file *debug = debug_file_search(file, origin, &search);
 
 		full |= debug && elf_symbols_add(builder, debug, SHT_SYMTAB);
 	}
@@ -123,6 +121,7 @@ void contents_destroy(struct contents *contents)
 	free(contents->build_id);
 	free(contents->problem);
 	free(contents->debug_path);
+	free(contents->debug_refusal);
 	free(contents);
 }
 
@@ -134,8 +133,8 @@ char *contents_symbol_name(const struct contents *contents, const struct symbol 
 		return NULL;
 
 	/* glibc's prefix for its own calls to a function. */
-	char *name =
-		xstrndup(raw + (text_starts_with(raw, "__GI_") ? strlen("__GI_") : 0), NAME_LIMIT);
+	char *name = xstrndup(raw + (text_starts_with(raw, "__GI_") ? strlen("__GI_") : 0),
+			      SYMBOL_NAME_LIMIT);
 
 	if (*name != '@' && !text_ends_with(name, "@plt") && !text_ends_with(name, "@got") &&
 	    !text_ends_with(name, "@stub") &&

@@ -23,12 +23,13 @@ struct contents {
 	symtab data;	      /* variables and GOT slots, to name an instruction's operands */
 	segment_vec segments; /* none for the kernel, whose offsets are addresses */
 	char *build_id;
-	unsigned machine; /* EM_X86_64 and so on */
-	bool is_program;  /* and not a library */
-	bool stripped;	  /* only exported functions have names */
-	bool emptied;	  /* its tables have been freed, and must be loaded again */
-	char *problem;	  /* why there are no names at all, and the remedy */
-	char *debug_path; /* a file with more in it, where the usual search would not find it */
+	unsigned machine;    /* EM_X86_64 and so on */
+	bool is_program;     /* and not a library */
+	bool stripped;	     /* only exported functions have names */
+	bool emptied;	     /* its tables have been freed, and must be loaded again */
+	char *problem;	     /* why there are no names at all, and the remedy */
+	char *debug_path;    /* a file with more in it, where the usual search would not find it */
+	char *debug_refusal; /* why a debug file that is there was not taken */
 
 	struct {
 		struct range core; /* text that stays as it is while the kernel runs */

@@ -1,6 +1,6 @@
 #include "code/debug_file.h"
 
-#include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <lzma.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -9,13 +9,17 @@
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 #define CHECKSUM_LIMIT (UINT64_C(8) << 30)
+#define HURRIED_CHECKSUM_LIMIT (64u << 20)
+#define LINK_LIMIT 4096
 #define EMBEDDED_LIMIT (256u << 20)
 #define CHUNK_SIZE 65536
 
 struct wanted {
 	char *build_id;
 	const char *link; /* a file name, which comes with a checksum */
-	GElf_Word checksum;
+	uint32_t checksum;
+	uint64_t checksum_limit;
+	char *refusal; /* of the first file that was in one of the places */
 };
 
 char *debug_file_path(const char *build_id)
@@ -42,33 +46,67 @@ struct elf_file *debug_file_open(const struct file_access *access, const char *p
 	return file && elf_file_has_build_id(file, build_id) ? TAKE(file) : NULL;
 }
 
-static bool has_checksum(int fd, uint32_t expected)
+/* A hole's zeros need not be read. */
+static uLong add_zeros(uLong checksum, uint64_t count)
+{
+	return crc32_combine(checksum ^ UINT32_MAX, 0, (z_off_t)count) ^ UINT32_MAX;
+}
+
+static bool has_checksum(int fd, const struct wanted *wanted)
 {
 	AUTO_FREE uint8_t *chunk = xmalloc(CHUNK_SIZE);
 	struct file_info info;
 	uLong checksum = 0;
+	uint64_t at = 0;
 
-	if (!file_inspect(fd, &info) || info.id.size > CHECKSUM_LIMIT)
+	if (!file_inspect(fd, &info) || info.id.size > wanted->checksum_limit)
 		return false;
-	for (uint64_t at = 0; at < info.id.size; at += CHUNK_SIZE) {
-		size_t size = MIN(CHUNK_SIZE, info.id.size - at);
+	for (struct file_extent extent = { 0 }; file_next_stored(fd, info.id.size, &extent);) {
+		checksum = add_zeros(checksum, extent.start - at);
+		for (at = extent.start; at < extent.end;) {
+			size_t size = MIN(CHUNK_SIZE, extent.end - at);
 
-		if (!file_read_at(fd, chunk, size, at))
-			return false;
-		checksum = crc32_z(checksum, chunk, size);
+			if (!file_read_at(fd, chunk, size, at))
+				return false;
+			checksum = crc32_z(checksum, chunk, size);
+			at += size;
+		}
 	}
-	return checksum == expected;
+	return add_zeros(checksum, info.id.size - at) == wanted->checksum;
 }
 
 static struct elf_file *open_wanted(const struct file_access *access, const char *path,
-				    const struct wanted *wanted)
+				    struct wanted *wanted)
 {
-	if (wanted->build_id)
-		return debug_file_open(access, path, wanted->build_id);
+	int fd = file_open(access, path, 0);
+	bool is_there = fd >= 0 || errno == EBADFD;
+	AUTO_ELF_FILE struct elf_file *file = elf_file_create(fd);
 
-	AUTO_ELF_FILE struct elf_file *file = elf_file_create(file_open(access, path, 0));
+	if (file && (wanted->build_id ? elf_file_has_build_id(file, wanted->build_id)
+				      : has_checksum(file->fd, wanted)))
+		return TAKE(file);
+	if (is_there && !wanted->refusal)
+		wanted->refusal = xasprintf("%s %s", path,
+					    !file	       ? "is not a valid ELF file"
+					    : wanted->build_id ? "has another build id"
+							       : "has another checksum");
+	return NULL;
+}
 
-	return file && has_checksum(file->fd, wanted->checksum) ? TAKE(file) : NULL;
+/* A name, and in the last four bytes a checksum. */
+static void read_link(const struct elf_file *file, struct wanted *wanted)
+{
+	struct elf_section section = elf_file_section_named(file, ".gnu_debuglink");
+
+	if (section.header.sh_size > LINK_LIMIT)
+		return;
+
+	struct cursor link = elf_section_cursor(&section);
+	const char *name = cursor_string(&link);
+
+	link = cursor_at(link, cursor_left(&link) - sizeof(wanted->checksum));
+	wanted->checksum = cursor_u32(&link);
+	wanted->link = *name && !link.failed ? name : NULL;
 }
 
 static void list_places(const struct wanted *wanted, const char *path, string_vec *places)
@@ -85,19 +123,21 @@ static void list_places(const struct wanted *wanted, const char *path, string_ve
 	vec_push(places, xasprintf(DEBUG_DIRECTORY "%.*s%s", length, path, wanted->link));
 }
 
-struct elf_file *debug_file_find(const struct elf_file *file, const struct origin *origin,
-				 const char *known_path)
+struct elf_file *debug_file_search(const struct elf_file *file, const struct origin *origin,
+				   const struct debug_search *search)
 {
-	struct wanted wanted = { .build_id = elf_file_build_id(file) };
+	struct wanted wanted = {
+		.build_id = elf_file_build_id(file),
+		.checksum_limit = search->hurried ? HURRIED_CHECKSUM_LIMIT : CHECKSUM_LIMIT,
+	};
 	struct file_access outside = origin->access;
 	struct elf_file *found = NULL;
 	string_vec places = { 0 };
 
 	outside.root = -1;
-	if (elf_file_section_named(file, ".gnu_debuglink").header.sh_size < 4096)
-		wanted.link = dwelf_elf_gnu_debuglink(file->elf, &wanted.checksum);
-	if (known_path)
-		found = debug_file_open(&FILE_ACCESS_OWN, known_path, wanted.build_id);
+	read_link(file, &wanted);
+	if (search->known_path)
+		found = debug_file_open(&FILE_ACCESS_OWN, search->known_path, wanted.build_id);
 	list_places(&wanted, origin->path, &places);
 	vec_foreach(place, &places) {
 		if (!found)
@@ -105,9 +145,18 @@ struct elf_file *debug_file_find(const struct elf_file *file, const struct origi
 		if (!found && origin->access.root >= 0)
 			found = open_wanted(&outside, *place, &wanted);
 	}
+	if (search->refusal && !found && wanted.refusal)
+		*search->refusal = text_clean(wanted.refusal);
 	string_vec_deinit(&places);
 	free(wanted.build_id);
+	free(wanted.refusal);
 	return found;
+}
+
+struct elf_file *debug_file_find(const struct elf_file *file, const struct origin *origin,
+				 const char *known_path)
+{
+	return debug_file_search(file, origin, &(struct debug_search){ .known_path = known_path });
 }
 
 struct elf_file *debug_file_embedded(const struct elf_file *file)

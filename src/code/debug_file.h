@@ -4,10 +4,16 @@
 #include "code/elf_file.h"
 #include "code/origin.h"
 
-/*
- * Looks at `known_path` if that is not NULL, then by build id and by .gnu_debuglink, in the
- * process's root and in ours. Returns NULL if there is none.
- */
+struct debug_search {
+	const char *known_path; /* is tried first, unless it is NULL */
+	bool hurried;		/* no large file is read for its checksum */
+	char **refusal; /* if not NULL, may get a clean sentence on a file that was not taken */
+};
+
+/* By build id and by .gnu_debuglink, in the process's root and in ours. NULL if there is none. */
+struct elf_file *debug_file_search(const struct elf_file *file, const struct origin *origin,
+				   const struct debug_search *search);
+/* The same, with only a known path. */
 struct elf_file *debug_file_find(const struct elf_file *file, const struct origin *origin,
 				 const char *known_path);
 

@@ -13,9 +13,6 @@ struct dwarf_image {
 	Dwarf *dwarf;
 };
 
-/* `file` may be NULL, and may be closed afterwards. To be undone even if it fails. */
+/* Unpacks compressed sections whole. `file` may be closed afterwards. To be undone in any case. */
 bool dwarf_image_init(struct dwarf_image *image, const struct elf_file *file);
 void dwarf_image_deinit(struct dwarf_image *image);
-
-/* Sets `dwarf`, which unpacks compressed sections whole: all, or with a name only that one. */
-bool dwarf_image_read(struct dwarf_image *image, const struct elf_file *file, const char *only);

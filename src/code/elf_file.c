@@ -6,35 +6,86 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#define TABLE_LIMIT (UINT64_C(1) << 30)
+#define HOLE_LIMIT (UINT64_C(16) << 20)
+#define SECTION_NAMES_LIMIT (1u << 20)
+#define SECTION_NAME_LIMIT 256
+
 static void start_libelf(void)
 {
 	elf_version(EV_CURRENT);
 }
 
-/* libelf reads sections whole. They may all claim the same bytes, or a sparse file's. */
-static bool has_modest_tables(const struct elf_file *file)
+/* libelf makes room for every header at once, and an extended count can be in the billions. */
+static bool has_plain_counts(int fd)
 {
-	uint64_t all = 0, tables = 0;
-	struct file_info info;
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} header;
 
-	if (!file_inspect(file->fd, &info))
+	if (!file_read_at(fd, &header, sizeof(header), 0) ||
+	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
 		return false;
+	if (header.wide.e_ident[EI_CLASS] == ELFCLASS32)
+		return header.narrow.e_phnum != PN_XNUM &&
+		       (header.narrow.e_shnum || !header.narrow.e_shoff);
+	return header.wide.e_phnum != PN_XNUM && (header.wide.e_shnum || !header.wide.e_shoff);
+}
+
+/* A sparse file costs its maker nothing, however large it is. */
+static uint64_t find_limit(int fd, uint64_t size)
+{
+	uint64_t limit = HOLE_LIMIT;
+
+	for (struct file_extent extent = { 0 };
+	     limit < MIN(size, TABLE_LIMIT) && file_next_stored(fd, size, &extent);)
+		limit += extent.end - extent.start;
+	return MIN(limit, TABLE_LIMIT);
+}
+
+/* libdw looks at them too, and would unpack them or search them for an end each time. */
+static bool read_section_names(struct elf_file *file)
+{
+	size_t index = 0;
+
+	elf_getshdrstrndx(file->elf, &index);
+
+	struct elf_section names = elf_file_section_at(file, index);
+
+	if (names.header.sh_size > SECTION_NAMES_LIMIT)
+		return false;
+	file->section_names = elf_file_strings(file, index);
+	return cursor_left(&file->section_names) || names.header.sh_type != SHT_STRTAB ||
+	       !elf_section_data(&names);
+}
+
+/* libelf reads sections and notes whole. They may all claim the same bytes, or a hole's. */
+static bool has_modest_tables(const struct elf_file *file, uint64_t file_size)
+{
+	uint64_t all = 0, tables = 0, notes = 0;
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++)
+		if (header.p_type == PT_NOTE)
+			notes += MIN(header.p_filesz, MIN(file_size, TABLE_LIMIT + 1));
 	for (struct elf_section section = { 0 }; elf_file_next_section(file, &section);) {
 		uint64_t size = section.header.sh_type == SHT_NOBITS ? 0 : section.header.sh_size;
 
-		all += MIN(size, info.id.size);
+		all += MIN(size, file_size);
 		if (section.header.sh_type != SHT_PROGBITS ||
 		    strstr(elf_section_name(file, &section), "plt"))
-			tables += MIN(size, info.id.size);
-		if (all / 2 > info.id.size || tables > ELF_TABLE_LIMIT)
+			tables += MIN(size, file_size);
+		if (all / 2 > file_size || tables > file->limit)
 			return false;
 	}
-	return true;
+	return notes <= file->limit;
 }
 
 struct elf_file *elf_file_create(int fd)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct file_info info;
 
 	if (fd < 0)
 		return NULL;
@@ -43,13 +94,14 @@ struct elf_file *elf_file_create(int fd)
 	AUTO_ELF_FILE struct elf_file *file = NEW(struct elf_file);
 
 	file->fd = fd;
+	if (!file_inspect(fd, &info) || !has_plain_counts(fd))
+		return NULL;
+	file->limit = find_limit(fd, info.id.size);
 	file->elf = elf_begin(fd, ELF_C_READ, NULL);
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
 		return NULL;
-	elf_getshdrstrndx(file->elf, &file->section_names);
-	if (elf_file_section_at(file, file->section_names).header.sh_size > ELF_TABLE_LIMIT)
-		return NULL;
-	return has_modest_tables(file) ? TAKE(file) : NULL;
+	return read_section_names(file) && has_modest_tables(file, info.id.size) ? TAKE(file)
+										 : NULL;
 }
 
 void elf_file_destroy(struct elf_file *file)
@@ -68,6 +120,7 @@ void cleanup_elf_file(struct elf_file **variable)
 
 bool elf_file_next_section(const struct elf_file *file, struct elf_section *section)
 {
+	section->file = file;
 	section->scn = elf_nextscn(file->elf, section->scn);
 	if (section->scn && gelf_getshdr(section->scn, &section->header))
 		return true;
@@ -77,7 +130,7 @@ bool elf_file_next_section(const struct elf_file *file, struct elf_section *sect
 
 struct elf_section elf_file_section_at(const struct elf_file *file, size_t index)
 {
-	struct elf_section section = { .scn = elf_getscn(file->elf, index) };
+	struct elf_section section = { .scn = elf_getscn(file->elf, index), .file = file };
 
 	if (!section.scn || !gelf_getshdr(section.scn, &section.header))
 		return (struct elf_section){ 0 };
@@ -86,9 +139,9 @@ struct elf_section elf_file_section_at(const struct elf_file *file, size_t index
 
 const char *elf_section_name(const struct elf_file *file, const struct elf_section *section)
 {
-	const char *name = elf_strptr(file->elf, file->section_names, section->header.sh_name);
+	const char *name = elf_string(file->section_names, section->header.sh_name);
 
-	return name ? name : "";
+	return strnlen(name, SECTION_NAME_LIMIT) < SECTION_NAME_LIMIT ? name : "";
 }
 
 struct elf_section elf_file_section_named(const struct elf_file *file, const char *name)
@@ -114,7 +167,7 @@ struct elf_section elf_file_section_typed(const struct elf_file *file, uint32_t 
 
 Elf_Data *elf_section_data(const struct elf_section *section)
 {
-	if (!section->scn || section->header.sh_size > ELF_TABLE_LIMIT)
+	if (!section->scn || section->header.sh_size > section->file->limit)
 		return NULL;
 
 	Elf_Data *data = elf_getdata(section->scn, NULL);
@@ -127,6 +180,23 @@ struct cursor elf_section_cursor(const struct elf_section *section)
 	const Elf_Data *data = elf_section_data(section);
 
 	return data ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+}
+
+struct cursor elf_file_strings(const struct elf_file *file, size_t index)
+{
+	struct elf_section section = elf_file_section_at(file, index);
+	struct cursor strings = elf_section_cursor(&section);
+
+	return section.header.sh_type == SHT_STRTAB &&
+			       !(section.header.sh_flags & SHF_COMPRESSED) &&
+			       cursor_left(&strings) && !strings.end[-1]
+		       ? strings
+		       : cursor_over(NULL, 0);
+}
+
+const char *elf_string(struct cursor strings, uint64_t offset)
+{
+	return offset < cursor_left(&strings) ? (const char *)strings.at + offset : "";
 }
 
 char *elf_file_build_id(const struct elf_file *file)

@@ -17,19 +17,20 @@
 #else
 #define HOST_MACHINE EM_NONE
 #endif
-
-#define ELF_TABLE_LIMIT (UINT64_C(1) << 30)
+#define HOST_DATA (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? ELFDATA2LSB : ELFDATA2MSB)
 
 struct elf_file {
 	int fd;
 	Elf *elf;
 	GElf_Ehdr header;
-	size_t section_names;
+	struct cursor section_names;
+	uint64_t limit; /* the most that is read of it at once: about what it takes up on disk */
 };
 
 struct elf_section {
 	Elf_Scn *scn; /* NULL if there is no such section */
 	GElf_Shdr header;
+	const struct elf_file *file;
 };
 
 struct segment {
@@ -56,6 +57,9 @@ const char *elf_section_name(const struct elf_file *file, const struct elf_secti
 /* NULL if it has no contents, or too many. They last as long as the file. */
 Elf_Data *elf_section_data(const struct elf_section *section);
 struct cursor elf_section_cursor(const struct elf_section *section);
+/* A string table, which is empty unless its last string ends; and a string of it, or "". */
+struct cursor elf_file_strings(const struct elf_file *file, size_t index);
+const char *elf_string(struct cursor strings, uint64_t offset);
 
 /* In hexadecimal, or NULL. */
 char *elf_file_build_id(const struct elf_file *file);

@@ -1,12 +1,16 @@
 #include "code/elf_symbols.h"
 
+/* Each is compared with each, and a process can write over its own vDSO. */
+#define MOST_VDSO_FUNCTIONS 512
+
 /* Appends a string table to the pool. Returns its offset there, or SYMBOL_NAMELESS. */
 static uint32_t read_strings(name_pool *pool, const struct elf_file *file,
 			     const struct elf_section *strings)
 {
 	size_t base = pool->count, size = strings->header.sh_size;
 
-	if (strings->header.sh_type != SHT_STRTAB || base + size >= SYMBOL_NAMELESS)
+	if (strings->header.sh_type != SHT_STRTAB || size > file->limit ||
+	    base + size >= SYMBOL_NAMELESS)
 		return SYMBOL_NAMELESS;
 	vec_reserve(pool, size + 1);
 	if (!file_read_at(file->fd, pool->items + base, size, strings->header.sh_offset))
@@ -104,15 +108,13 @@ enum symbols_found elf_symbols_add(struct contents_builder *builder, const struc
 uint64_t elf_symbols_find(const struct elf_file *file, const char *name)
 {
 	struct elf_section table = elf_file_section_typed(file, SHT_SYMTAB);
+	struct cursor strings = elf_file_strings(file, table.header.sh_link);
 	Elf_Data *data = elf_section_data(&table);
 	GElf_Sym symbol;
 
-	for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
-		const char *own = elf_strptr(file->elf, table.header.sh_link, symbol.st_name);
-
-		if (own && strcmp(own, name) == 0)
+	for (int i = 1; data && gelf_getsym(data, i, &symbol); i++)
+		if (strcmp(elf_string(strings, symbol.st_name), name) == 0)
 			return symbol.st_value;
-	}
 	return 0;
 }
 
@@ -136,7 +138,8 @@ void vdso_symbols_add(struct contents_builder *builder, const struct elf_file *f
 {
 	struct elf_section text = elf_file_section_named(file, ".text");
 
-	if (file->header.e_machine != EM_X86_64 && file->header.e_machine != EM_386)
+	if ((file->header.e_machine != EM_X86_64 && file->header.e_machine != EM_386) ||
+	    builder->functions.count > MOST_VDSO_FUNCTIONS)
 		return;
 	for (size_t i = 0, count = builder->functions.count; i < count; i++) {
 		struct symbol body = builder->functions.items[i].symbol;

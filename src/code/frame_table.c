@@ -1,16 +1,14 @@
 #include "code/frame_table.h"
 
-#include <dwarf.h>
-
 #include "base/file.h"
-#include "base/hash.h"
 
-#define MOST_REGISTERS 256
-#define MOST_REMEMBERED 256
-/* Version 1, and the encodings that every linker uses. */
-#define USUAL_INDEX (1 | (DW_EH_PE_pcrel | DW_EH_PE_sdata4) << 8)
-#define USUAL_INDEX_TABLE (DW_EH_PE_udata4 | (DW_EH_PE_datarel | DW_EH_PE_sdata4) << 8)
-#define HAS_AUGMENTATION 0x100
+#define CIE_LIMIT 1024
+#define FDE_LIMIT (256u << 10)
+#define INDEX_ROW_SIZE 8
+
+struct frame_start {
+	uint64_t address, offset;
+};
 
 /* Reads a number in the format that the encoding's low bits give. */
 static uint64_t read_encoded(struct cursor *cursor, unsigned encoding, bool wide)
@@ -50,225 +48,196 @@ static unsigned address_encoding(const Dwarf_CIE *cie, bool wide)
 	return DW_EH_PE_absptr;
 }
 
-static bool is_wide(const struct frame_table *table)
-{
-	return table->file->header.e_ident[EI_CLASS] == ELFCLASS64;
-}
-
-static struct cursor read_chunk(const struct elf_file *file, uint64_t offset, uint64_t size,
-				Elf_Data **data)
-{
-	*data = size < ELF_TABLE_LIMIT
-			? elf_getdata_rawchunk(file->elf, (int64_t)offset, size, ELF_T_BYTE)
-			: NULL;
-	return cursor_over(*data ? (*data)->d_buf : NULL, *data ? (*data)->d_size : 0);
-}
-
 /* Without section headers, the index points at the entries, which end with a zero. */
-static void find_by_index(struct frame_table *table)
+static void find_by_index(const struct elf_file *file, const struct segment *index,
+			  struct segment *entries)
 {
 	segment_vec segments = { 0 };
-	Elf_Data *data;
-	struct cursor index = read_chunk(table->file, table->index.p_offset, 8, &data);
+	int32_t head[2];
 
-	if ((cursor_u32(&index) & 0xffff) != USUAL_INDEX)
+	if (!file_read_at(file->fd, head, sizeof(head), index->offset) ||
+	    (head[0] ^ FRAME_INDEX_FORM) & 0xffff)
 		return;
-	table->address = table->index.p_vaddr + 4 + (uint64_t)(int64_t)cursor_s32(&index);
-	elf_file_segments(table->file, &segments);
+	entries->address = index->address + 4 + (uint64_t)(int64_t)head[1];
+	elf_file_segments(file, &segments);
 	vec_foreach(segment, &segments) {
-		uint64_t skip = table->address - segment->address;
+		uint64_t skip = entries->address - segment->address;
 
-		if (!table->data && skip < segment->size)
-			read_chunk(table->file, segment->offset + skip, segment->size - skip,
-				   &table->data);
+		if (!entries->size && skip < segment->size) {
+			entries->offset = segment->offset + skip;
+			entries->size = segment->size - skip;
+		}
 	}
 	vec_deinit(&segments);
 }
 
-struct frame_table frame_table_of_eh_frame(const struct elf_file *file)
+static struct segment find_section(const struct elf_file *file, const char *name)
 {
-	struct elf_section section = elf_file_section_named(file, ".eh_frame");
-	struct frame_table table = {
-		file, elf_section_data(&section), section.header.sh_addr, true, { 0 }
-	};
-	GElf_Shdr index = elf_file_section_named(file, ".eh_frame_hdr").header;
-	GElf_Phdr header;
+	GElf_Shdr header = elf_file_section_named(file, name).header;
 
-	if (table.data) {
-		table.index = (GElf_Phdr){ .p_offset = index.sh_offset,
-					   .p_vaddr = index.sh_addr,
-					   .p_filesz = index.sh_size };
-		return table;
-	}
-	for (int i = 0; i < UINT16_MAX && !table.data && gelf_getphdr(file->elf, i, &header); i++) {
-		if (header.p_type == PT_GNU_EH_FRAME) {
-			table.index = header;
-			find_by_index(&table);
-		}
-	}
-	return table;
+	return (struct segment){ header.sh_offset, header.sh_addr, .size = header.sh_size };
 }
 
-static void read_fde(const struct frame_table *table, const Dwarf_FDE *fde, size_t kind,
+void frame_table_locate(const struct elf_file *file, struct segment *entries, struct segment *index)
+{
+	GElf_Phdr header;
+
+	*entries = find_section(file, ".eh_frame");
+	*index = find_section(file, ".eh_frame_hdr");
+	for (int i = 0; !entries->size && gelf_getphdr(file->elf, i, &header); i++) {
+		if (header.p_type != PT_GNU_EH_FRAME)
+			continue;
+		*index = (struct segment){ header.p_offset, header.p_vaddr,
+					   .size = header.p_filesz };
+		find_by_index(file, index, entries);
+		break;
+	}
+}
+
+/* As dwarf_next_cfi(): 0, or 1 at the end, or -1. An entry that is longer than `limit` is -1. */
+static int read_raw(const struct frame_table *table, uint64_t offset, size_t limit, Dwarf_Off *next,
+		    Dwarf_CFI_Entry *raw)
+{
+	const unsigned char identity[EI_NIDENT] = {
+		[EI_CLASS] = table->is_wide ? ELFCLASS64 : ELFCLASS32, [EI_DATA] = HOST_DATA
+	};
+	size_t size = cursor_left(&table->entries);
+
+	if (offset >= size)
+		return 1;
+
+	Elf_Data data = { .d_buf = (void *)table->entries.at, .d_size = MIN(size, offset + limit) };
+
+	return dwarf_next_cfi(identity, &data, table->is_eh_frame, offset, next, raw);
+}
+
+/* The CIE that `entry` has from before is not read again. */
+static bool read_cie(const struct frame_table *table, uint64_t offset, struct frame_entry *entry)
+{
+	Dwarf_CFI_Entry raw;
+	Dwarf_Off next;
+
+	if (entry->cie.augmentation && entry->cie_offset == offset)
+		return true;
+	if (read_raw(table, offset, CIE_LIMIT, &next, &raw) != 0 || !dwarf_cfi_cie_p(&raw))
+		return false;
+	entry->cie = raw.cie;
+	entry->cie_offset = offset;
+	return true;
+}
+
+static bool read_fde(const struct frame_table *table, const Dwarf_FDE *fde,
 		     struct frame_entry *entry)
 {
-	struct cursor body = cursor_over(fde->start, (size_t)(fde->end - fde->start));
-	unsigned encoding = kind & 0xff;
-	uint64_t start = read_encoded(&body, encoding, is_wide(table));
-	uint64_t size = read_encoded(&body, encoding, is_wide(table));
+	if (fde->end < fde->start || !read_cie(table, fde->CIE_pointer, entry))
+		return false;
 
+	struct cursor body = cursor_over(fde->start, (size_t)(fde->end - fde->start));
+	unsigned encoding = address_encoding(&entry->cie, table->is_wide);
+
+	entry->start = read_encoded(&body, encoding, table->is_wide);
+	entry->size = read_encoded(&body, encoding, table->is_wide);
 	if ((encoding & 0xf0) == DW_EH_PE_pcrel)
-		start += table->address +
-			 (uint64_t)(fde->start - (const uint8_t *)table->data->d_buf);
-	if (!body.failed && (encoding & 0xf0) <= DW_EH_PE_pcrel) {
-		entry->start = start;
-		entry->size = size;
-	}
-	if (kind & HAS_AUGMENTATION)
+		entry->start += table->address + (uint64_t)(fde->start - table->entries.at);
+	if (*entry->cie.augmentation == 'z')
 		cursor_take(&body, cursor_uleb128(&body));
-	body.failed |= kind == HASH_NO_INDEX;
 	entry->instructions = body;
-	entry->encoding = encoding;
+	return !body.failed && (encoding & 0xf0) <= DW_EH_PE_pcrel;
 }
 
 bool frame_table_visit(const struct frame_table *table,
-		       bool (*visit)(const struct frame_entry *entry, void *context), void *context)
+		       void (*visit)(const struct frame_entry *entry, void *context), void *context)
 {
-	struct hash kinds = { 0 }; /* by the CIE's offset */
-	Dwarf_CFI_Entry raw;
-	int result = !table->data;
+	struct frame_entry entry = { 0 };
+	bool intact = true;
 
-	for (Dwarf_Off at = 0, next; !result; at = next) {
-		struct frame_entry entry = { .offset = at };
+	for (Dwarf_Off next = 0;; entry.offset = next) {
+		Dwarf_CFI_Entry raw;
+		int result = read_raw(table, entry.offset, FDE_LIMIT, &next, &raw);
 
-		result = dwarf_next_cfi(table->file->header.e_ident, table->data,
-					table->is_eh_frame, at, &next, &raw);
-		if (result)
-			break;
-		if (dwarf_cfi_cie_p(&raw)) {
-			entry.encoding = address_encoding(&raw.cie, is_wide(table));
-			entry.instructions = cursor_over(raw.cie.initial_instructions,
-							 (size_t)(raw.cie.initial_instructions_end -
-								  raw.cie.initial_instructions));
-			hash_set_index(
-				&kinds, at,
-				entry.encoding |
-					(*raw.cie.augmentation == 'z' ? HAS_AUGMENTATION : 0));
-		} else {
-			read_fde(table, &raw.fde, hash_get_index(&kinds, raw.fde.CIE_pointer),
-				 &entry);
-		}
-		result = next > at && visit(&entry, context) ? 0 : -1;
-	}
-	hash_deinit(&kinds);
-	return result > 0;
-}
-
-/* The operands of each instruction: a register, a number, a block, an address, or so many bytes. */
-static const char *const operands[0x40] = {
-	[DW_CFA_nop] = "",
-	[DW_CFA_set_loc] = "a",
-	[DW_CFA_advance_loc1] = "1",
-	[DW_CFA_advance_loc2] = "2",
-	[DW_CFA_advance_loc4] = "4",
-	[DW_CFA_offset_extended] = "rn",
-	[DW_CFA_restore_extended] = "r",
-	[DW_CFA_undefined] = "r",
-	[DW_CFA_same_value] = "r",
-	[DW_CFA_register] = "rn",
-	[DW_CFA_remember_state] = "",
-	[DW_CFA_restore_state] = "",
-	[DW_CFA_def_cfa] = "nn",
-	[DW_CFA_def_cfa_register] = "n",
-	[DW_CFA_def_cfa_offset] = "n",
-	[DW_CFA_def_cfa_expression] = "b",
-	[DW_CFA_expression] = "rb",
-	[DW_CFA_offset_extended_sf] = "rn",
-	[DW_CFA_def_cfa_sf] = "nn",
-	[DW_CFA_def_cfa_offset_sf] = "n",
-	[DW_CFA_val_offset] = "rn",
-	[DW_CFA_val_offset_sf] = "rn",
-	[DW_CFA_val_expression] = "rb",
-	[DW_CFA_MIPS_advance_loc8] = "8",
-	[DW_CFA_GNU_window_save] = "",
-	[DW_CFA_GNU_args_size] = "n",
-	[DW_CFA_GNU_negative_offset_extended] = "rn",
-};
-
-struct check {
-	bool wide;
-	VEC(uint64_t) offsets;
-};
-
-static void skip_operands(struct cursor *code, const char *kinds, unsigned encoding, bool wide)
-{
-	for (; *kinds; kinds++) {
-		if (*kinds == 'a')
-			read_encoded(code, encoding, wide);
-		else if (*kinds == 'b')
-			cursor_take(code, cursor_uleb128(code));
-		else if (*kinds <= '9')
-			cursor_take(code, (uint64_t)(*kinds - '0'));
-		else if (cursor_uleb128(code) >= MOST_REGISTERS && *kinds == 'r')
-			code->failed = true;
+		if (result || next <= entry.offset)
+			return result > 0 && intact;
+		if (dwarf_cfi_cie_p(&raw))
+			continue;
+		if (!read_fde(table, &raw.fde, &entry))
+			intact = false;
+		else if (entry.size)
+			visit(&entry, context);
 	}
 }
 
-static bool check_entry(const struct frame_entry *entry, void *context)
+static void note_start(const struct frame_entry *entry, void *context)
 {
-	struct check *check = context;
-	struct cursor code = entry->instructions;
-	int remembered = 0;
+	struct frame_table *table = context;
 
-	vec_push(&check->offsets, entry->offset);
-	while (cursor_left(&code) && !code.failed && remembered < MOST_REMEMBERED) {
-		uint8_t opcode = cursor_u8(&code);
-		const char *kinds = opcode < DW_CFA_advance_loc	       ? operands[opcode]
-				    : (opcode & 0xc0) == DW_CFA_offset ? "n"
-								       : "";
-
-		/* libdw stops here too. */
-		if (!kinds)
-			return true;
-		remembered += (opcode == DW_CFA_remember_state) -
-			      (opcode == DW_CFA_restore_state && remembered);
-		skip_operands(&code, kinds, entry->encoding, check->wide);
-	}
-	return !code.failed && remembered < MOST_REMEMBERED;
+	vec_push(&table->starts, { entry->start, entry->offset });
 }
 
-/* libdw goes wherever the index points. */
-static bool index_leads_to_entries(const struct frame_table *table, const struct check *check)
+static int compare_starts(const void *left, const void *right)
 {
-	Elf_Data *data;
-	struct cursor index =
-		read_chunk(table->file, table->index.p_offset, table->index.p_filesz, &data);
-	uint32_t form = cursor_u32(&index);
+	const struct frame_start *a = left, *b = right;
 
-	if (!table->index.p_filesz || form >> 24 == DW_EH_PE_omit)
+	return COMPARE(a->address, b->address);
+}
+
+bool frame_table_prepare(struct frame_table *table)
+{
+	struct cursor head = table->index;
+	uint32_t form = cursor_u32(&head);
+
+	cursor_u32(&head);
+
+	uint64_t size = (uint64_t)cursor_u32(&head) * INDEX_ROW_SIZE;
+
+	if (form == FRAME_INDEX_FORM && size && size <= cursor_left(&head)) {
+		table->index = cursor_over(head.at, size);
 		return true;
-	if (form != (USUAL_INDEX | USUAL_INDEX_TABLE << 16))
-		return false;
-	cursor_u32(&index);
-	for (uint32_t left = cursor_u32(&index); left && !index.failed; left--) {
-		cursor_u32(&index);
-
-		uint64_t offset = table->index.p_vaddr + (uint64_t)(int64_t)cursor_s32(&index) -
-				  table->address;
-		size_t at = vec_bisect(known, &check->offsets, *known < offset);
-
-		if (at == check->offsets.count || check->offsets.items[at] != offset)
-			return false;
 	}
-	return !index.failed;
+	table->index = cursor_over(NULL, 0);
+	if (cursor_left(&table->entries) > UNINDEXED_LIMIT ||
+	    !frame_table_visit(table, note_start, table))
+		return false;
+	vec_sort(&table->starts, compare_starts);
+	return true;
 }
 
-bool frame_table_is_modest(const struct frame_table *table)
+void frame_table_deinit(struct frame_table *table)
 {
-	struct check check = { .wide = is_wide(table) };
-	bool modest = table->data && frame_table_visit(table, check_entry, &check) &&
-		      index_leads_to_entries(table, &check);
+	vec_deinit(&table->starts);
+}
 
-	vec_deinit(&check.offsets);
-	return modest;
+static struct frame_start start_at(const struct frame_table *table, size_t index)
+{
+	if (table->starts.count)
+		return table->starts.items[index];
+
+	struct cursor row = cursor_at(table->index, index * INDEX_ROW_SIZE);
+	uint64_t address = table->index_address + (uint64_t)(int64_t)cursor_s32(&row);
+	uint64_t place = table->index_address + (uint64_t)(int64_t)cursor_s32(&row);
+
+	return (struct frame_start){ address, place - table->address };
+}
+
+enum frame_found frame_table_find(const struct frame_table *table, uint64_t address,
+				  struct frame_entry *entry)
+{
+	size_t low = 0, high = table->starts.count + cursor_left(&table->index) / INDEX_ROW_SIZE;
+	Dwarf_CFI_Entry raw;
+	Dwarf_Off next;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (start_at(table, middle).address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return FRAME_NONE;
+	*entry = (struct frame_entry){ .offset = start_at(table, low - 1).offset };
+	if (read_raw(table, entry->offset, FDE_LIMIT, &next, &raw) != 0 || dwarf_cfi_cie_p(&raw) ||
+	    !read_fde(table, &raw.fde, entry))
+		return FRAME_DAMAGED;
+	return address - entry->start < entry->size ? FRAME_FOUND : FRAME_NONE;
 }

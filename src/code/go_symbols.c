@@ -2,6 +2,7 @@
 
 #define GO_1_18 0xfffffff0
 #define GO_1_20 0xfffffff1
+#define NAME_LIMIT 1024
 
 /* The words that follow the table's first eight bytes. */
 enum {
@@ -90,20 +91,23 @@ bool go_symbols_add(struct contents_builder *builder, const struct elf_file *fil
 	struct cursor last = cursor_at(functions, words[FUNCTION_COUNT] * 8);
 	uint64_t text = find_text(file, words[TEXT_START], cursor_u32(&last));
 	uint32_t start = cursor_u32(&pairs);
+	name_pool *pool = &builder->contents->names;
+	/* All the functions could claim one long name. */
+	size_t pool_limit = pool->count + cursor_left(&table);
 
 	if (!text || last.failed)
 		return false;
-	for (uint64_t i = 0; i < words[FUNCTION_COUNT]; i++) {
+	for (uint64_t i = 0; i < words[FUNCTION_COUNT] && pool->count < pool_limit; i++) {
 		struct cursor record = cursor_at(functions, cursor_u32(&pairs));
 		uint32_t end = cursor_u32(&pairs);
 		bool consistent = cursor_u32(&record) == start && end > start;
 		struct cursor names = cursor_at(table, words[NAMES_OFFSET] + cursor_u32(&record));
-		const char *name = cursor_string(&names);
+		const char *name = (const char *)names.at;
+		size_t length = strnlen(name, MIN(cursor_left(&names), NAME_LIMIT));
 
-		if (consistent && !record.failed && *name)
+		if (consistent && !record.failed && length)
 			symbol_candidates_add(&builder->functions, text + start, end - start,
-					      name_pool_add(&builder->contents->names, name,
-							    strnlen(name, 1024)));
+					      name_pool_add(pool, name, length));
 		start = end;
 	}
 	return true;

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <limits.h>
 
 #include "base/text.h"
 #include "code/debug_file.h"
@@ -32,11 +33,6 @@ struct walk {
 	const char *directory;
 };
 
-static bool image_init(struct dwarf_image *image, const struct elf_file *file)
-{
-	return dwarf_image_init(image, file) && dwarf_image_read(image, file, NULL);
-}
-
 /* Left to itself, libdw would open whatever path the file names, as root, and might block. */
 static struct error *open_shared(struct lines *lines, const struct place *place)
 {
@@ -64,7 +60,10 @@ static struct error *open_shared(struct lines *lines, const struct place *place)
 
 		if (!file)
 			continue;
-		if (!image_init(&lines->shared, file))
+		/* Nor may that file name yet another. */
+		if (!dwarf_image_init(&lines->shared, file) ||
+		    dwelf_dwarf_gnu_debugaltlink(lines->shared.dwarf, &(const char *){ 0 }, &id) >
+			    0)
 			break;
 		dwarf_setalt(lines->main.dwarf, lines->shared.dwarf);
 		return NULL;
@@ -83,7 +82,7 @@ struct error *lines_open(const struct place *place, struct lines **opened)
 
 	if (!error && !elf_file_has_dwarf(file))
 		error = error_create("its debug file has symbols only; build with -g");
-	if (!error && !image_init(&lines->main, file))
+	if (!error && !dwarf_image_init(&lines->main, file))
 		error = error_create(
 			"its debug information is damaged, too large, or packed with zstd");
 	if (!error)
@@ -153,7 +152,8 @@ static const char *directory_of(Dwarf_Die *unit)
 static struct source_position make_position(struct line_table *table, const char *directory,
 					    const char *path, uint64_t line)
 {
-	if (!path || !line || line > UINT32_MAX)
+	if (!path || !line || line > UINT32_MAX || strnlen(path, PATH_MAX) == PATH_MAX ||
+	    (directory && strnlen(directory, PATH_MAX) == PATH_MAX))
 		return (struct source_position){ 0 };
 
 	/* libdw has put the directory in front already where the unit's own is relative. */
@@ -187,8 +187,11 @@ static char *name_of(Dwarf_Die *die)
 
 		/* In C, a linkage name is an alias such as __GI_strlen. */
 		if (name && (attributes[i] == DW_AT_name || text_starts_with(name, "_Z") ||
-			     text_starts_with(name, "_R")))
-			return demangle(name, false);
+			     text_starts_with(name, "_R"))) {
+			AUTO_FREE char *cut = xstrndup(name, SYMBOL_NAME_LIMIT);
+
+			return demangle(cut, false);
+		}
 	}
 	return xstrdup("(unnamed)");
 }

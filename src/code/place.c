@@ -146,10 +146,16 @@ struct error *place_open_debug(const struct place *place, struct elf_file **foun
 
 	if (!file)
 		return error_create("the file has been deleted or replaced");
+
+	AUTO_FREE char *refusal = NULL;
+	struct debug_search search = { .known_path = place->debug_path, .refusal = &refusal };
+
 	*found = elf_file_has_dwarf(file) ? TAKE(file)
-					  : debug_file_find(file, place->origin, place->debug_path);
+					  : debug_file_search(file, place->origin, &search);
 	if (*found)
 		return NULL;
+	if (refusal)
+		return error_create("%s; install this build's debug file", refusal);
 	return error_create(place->origin->path[0] == '['
 				    ? "install the kernel's debug package"
 				    : "build with -g, or install the debug package");

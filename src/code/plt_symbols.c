@@ -70,6 +70,7 @@ static void read_slots(struct slots *slots, const struct elf_section *relocation
 	const struct elf_file *file = slots->file;
 	struct elf_section table = elf_file_section_at(file, relocations->header.sh_link);
 	Elf_Data *data = elf_section_data(relocations), *symbols = elf_section_data(&table);
+	struct cursor strings = elf_file_strings(file, table.header.sh_link);
 	unsigned machine = file->header.e_machine;
 	GElf_Rela relocation;
 	GElf_Sym symbol;
@@ -83,7 +84,7 @@ static void read_slots(struct slots *slots, const struct elf_section *relocation
 			name = resolver_name(slots, (uint64_t)relocation.r_addend);
 		else if (is_slot(machine, type) &&
 			 gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
-			name = elf_strptr(file->elf, table.header.sh_link, symbol.st_name);
+			name = elf_string(strings, symbol.st_name);
 		if (slots->builder->contents->names.count >= slots->pool_limit)
 			return;
 		if (!name || !*name)

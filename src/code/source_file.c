@@ -29,7 +29,11 @@ static bool read_lines(struct source_file *file, int fd)
 		vec_push(&file->line_starts, (uint32_t)at);
 		at = end ? (size_t)(end - text) + 1 : size;
 	}
-	file->text = TAKE(text);
+	/* No more of the last line is ever shown, and a sparse file is all one line. */
+	if (file->line_starts.count)
+		size = MIN(size, (size_t)vec_last(&file->line_starts) + LINE_LIMIT);
+	text[size] = '\0';
+	file->text = xreallocarray(TAKE(text), size + 1, 1);
 	file->modified = info.id.modified;
 	return true;
 }

@@ -98,6 +98,9 @@ char *advice_for_function(const struct object *object, const struct function *fu
 		return xasprintf("No debug file for %s: %s", object->name, object->naming.outcome);
 	if (!object->contents || !object->contents->stripped || *object->path != '/')
 		return xasprintf("%s has no symbol here", object->name);
+	if (object->contents->debug_refusal)
+		return xasprintf("%s is stripped, and %s; install this build's debug file",
+				 object->name, object->contents->debug_refusal);
 	return xasprintf("%s is stripped; install its debug package (-dbgsym, -debuginfo)",
 			 object->name);
 }

@@ -7,7 +7,7 @@
 
 #include "code/cfi_expression.h"
 #include "code/contents.h"
-#include "code/frame_table.h"
+#include "code/frame_rules.h"
 #include "code/unwind.h"
 #include "origin_for_path.h"
 
@@ -105,19 +105,24 @@ TEST(the_expression_of_a_plt)
 	assert_false(expression_evaluate(plt + 3, 1, &context, &result, &is_value));
 }
 
+static struct elf_file *read_self(uint8_t **bytes, size_t *size)
+{
+	struct elf_file *file = elf_file_create(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
+
+	*size = (size_t)lseek(file->fd, 0, SEEK_END);
+	*bytes = xmalloc(*size);
+	assert_true(file_read_at(file->fd, *bytes, *size, 0));
+	return file;
+}
+
 /* A copy of this program, with that many bytes of its tables changed. */
 static struct cfi *open_damaged(uint64_t *seed, size_t damage, struct range *text)
 {
-	AUTO_ELF_FILE struct elf_file *file =
-		elf_file_create(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
+	AUTO_FREE uint8_t *bytes = NULL;
+	size_t size;
+	AUTO_ELF_FILE struct elf_file *file = read_self(&bytes, &size);
 	GElf_Shdr code = elf_file_section_named(file, ".text").header;
-	struct file_info info;
 
-	assert_true(file_inspect(file->fd, &info));
-
-	AUTO_FREE uint8_t *bytes = xmalloc(info.id.size);
-
-	assert_true(file_read_at(file->fd, bytes, info.id.size, 0));
 	for (size_t i = 0; i < damage; i++) {
 		GElf_Shdr table =
 			elf_file_section_named(file, i % 8 ? ".eh_frame" : ".eh_frame_hdr").header;
@@ -127,7 +132,7 @@ static struct cfi *open_damaged(uint64_t *seed, size_t damage, struct range *tex
 	}
 	*text = (struct range){ code.sh_offset, code.sh_offset + code.sh_size };
 
-	struct origin *origin = origin_for_bytes("/damaged", bytes, info.id.size);
+	struct origin *origin = origin_for_bytes("/damaged", bytes, size);
 	struct cfi *cfi = cfi_open(origin);
 
 	origin_destroy(origin);
@@ -171,23 +176,56 @@ TEST(garbage_ends_the_walk_and_nothing_else)
 	assert_in_range(long_walks, 500, SIZE_MAX);
 }
 
-TEST(a_table_that_names_a_huge_register_is_not_used)
+TEST(an_entry_that_names_a_huge_register_is_not_used)
 {
-	/* A CIE whose one instruction says that a register is undefined. */
-	uint8_t cie[] = { 16,	0,    0,    0, 0, 0, 0, 0, 1, 0, 1, 0x78, 16, DW_CFA_undefined,
-			  0x81, 0x80, 0x80, 0, 0, 0 };
-	AUTO_ELF_FILE struct elf_file *file =
-		elf_file_create(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
-	struct frame_table table = {
-		file, &(Elf_Data){ .d_buf = cie, .d_size = sizeof(cie) }, 0, true, { 0 }
+	/* A register is undefined. */
+	uint8_t code[] = { DW_CFA_undefined, 0x81, 0x80, 0x80, 0 };
+	struct frame_entry entry = {
+		.size = 16,
+		.instructions = cursor_over(code, sizeof(code)),
+		.cie = { .augmentation = "",
+			 .initial_instructions = code,
+			 .initial_instructions_end = code },
 	};
+	struct frame_rules rules;
 
-	assert_true(frame_table_is_modest(&table));
-	cie[17] = 0x30;
-	assert_false(frame_table_is_modest(&table));
+	elf_version(EV_CURRENT);
+	for (int huge = 0; huge <= 1; huge++) {
+		code[4] = (uint8_t)huge;
+		frame_rules_init(&rules, &entry, EM_X86_64, 0);
+		assert_int_equal(!rules.frame, huge);
+		frame_rules_deinit(&rules);
+	}
 }
 
-RUN_TESTS(cmocka_unit_test(a_table_that_names_a_huge_register_is_not_used),
+/* A library can be written to while it is mapped. */
+TEST(a_file_that_changes_once_it_is_open_gives_no_rules)
+{
+	AUTO_FREE uint8_t *bytes = NULL;
+	size_t size;
+	AUTO_ELF_FILE struct elf_file *file = read_self(&bytes, &size);
+	GElf_Shdr code = elf_file_section_named(file, ".text").header;
+	GElf_Shdr table = elf_file_section_named(file, ".eh_frame").header;
+	struct origin *origin = origin_for_bytes("/changing", bytes, size);
+	struct cfi *cfi = cfi_open(origin);
+
+	for (int stage = 0; stage < 3; stage++) {
+		size_t plain = 0;
+
+		for (uint64_t at = 0; at < code.sh_size; at += 64)
+			plain += cfi_rule(cfi, code.sh_offset + at, false).kind == RULE_PLAIN;
+		assert_int_equal(plain > 0, stage == 0);
+		memset(bytes, DW_CFA_undefined, table.sh_size);
+		assert_true(stage ? ftruncate(origin->file, 0) == 0
+				  : pwrite(origin->file, bytes, table.sh_size,
+					   (off_t)table.sh_offset) > 0);
+	}
+	cfi_close(cfi);
+	origin_destroy(origin);
+}
+
+RUN_TESTS(cmocka_unit_test(a_file_that_changes_once_it_is_open_gives_no_rules),
+	  cmocka_unit_test(an_entry_that_names_a_huge_register_is_not_used),
 	  cmocka_unit_test(the_kernels_chain_goes_on_only_where_it_is_ours),
 	  cmocka_unit_test(a_loop_of_frame_pointers_ends),
 	  cmocka_unit_test(the_expression_of_a_plt),
