@@ -4,10 +4,8 @@
 #include "cli/run.h"
 
 static const char *const reports[] = {
-	"--format=text",
-	"--format=json --sort=comm,pid,tid,cpu,cgroup,dso,sym",
-	"--format=folded",
-	"--format=pprof",
+	"--format=text",      "--format=json --sort=comm,pid,tid,cpu,cgroup,dso,sym",
+	"--format=folded",    "--format=pprof",
 	"--format=csv --mem",
 };
 

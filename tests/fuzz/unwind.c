@@ -31,6 +31,7 @@ static void amend(struct unwind_visitor *visitor)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	static struct unwinder unwinder;
 	uint64_t words[STACK_WORDS];
 
 	if (size < sizeof(Elf64_Ehdr) + sizeof(words))
@@ -41,7 +42,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct architecture *architecture = architecture_of(cursor_u16(&machine));
 	struct origin *origin = origin_for_bytes("/fuzzed", data, size);
 	struct follower follower = { { visit, amend }, cfi_open(origin), size, 0 };
-	struct unwinder unwinder = { 0 };
 
 	for (uint64_t pc = 0; follower.cfi && pc < MIN(size, MOST_WALKS * STRIDE); pc += STRIDE) {
 		struct unwind_input input = { architecture, .chain = words, .chain_length = 8,
@@ -54,7 +54,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		follower.frames = 0;
 		unwind(&unwinder, &input, &follower.visitor);
 	}
-	unwinder_deinit(&unwinder);
 	cfi_close(follower.cfi);
 	origin_destroy(origin);
 	return 0;
