@@ -96,7 +96,7 @@ struct cfi *cfi_open(const struct origin *origin)
 	if (file && file->header.e_ident[EI_CLASS] == ELFCLASS64)
 		cfi->architecture = architecture_of(file->header.e_machine);
 	cfi->size = origin->id.size;
-	cfi->bytes = cfi->architecture ? signals_map_file(file->fd, cfi->size) : NULL;
+	cfi->bytes = file && cfi->architecture ? signals_map_file(file->fd, cfi->size) : NULL;
 	if (!cfi->bytes) {
 		cfi_close(cfi);
 		return NULL;

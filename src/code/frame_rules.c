@@ -2,7 +2,6 @@
 
 #define MOST_REGISTERS 256
 #define MOST_REMEMBERED 256
-#define LONGEST_NUMBER 10
 
 /* The image begins so. Its one FDE is for code at address 0. */
 struct head {

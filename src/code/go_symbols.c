@@ -103,7 +103,7 @@ bool go_symbols_add(struct contents_builder *builder, const struct elf_file *fil
 		bool consistent = cursor_u32(&record) == start && end > start;
 		struct cursor names = cursor_at(table, words[NAMES_OFFSET] + cursor_u32(&record));
 		const char *name = (const char *)names.at;
-		size_t length = strnlen(name, MIN(cursor_left(&names), NAME_LIMIT));
+		size_t length = name ? strnlen(name, MIN(cursor_left(&names), NAME_LIMIT)) : 0;
 
 		if (consistent && !record.failed && length)
 			symbol_candidates_add(&builder->functions, text + start, end - start,
