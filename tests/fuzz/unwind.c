@@ -6,7 +6,7 @@
 
 #define STACK_WORDS 64
 #define MOST_WALKS 256
-#define STRIDE 13
+#define STRIDE UINT64_C(13)
 
 struct follower {
 	struct unwind_visitor visitor;
