@@ -150,11 +150,13 @@ static struct error *parse_name(const char *name, bool thorough, struct event *e
 	return thorough ? event_explain_unknown(name) : error_usage("unknown event");
 }
 
-static struct error *explain_unknown_pmu(const char *name)
+static struct error *explain_unknown_pmu(const char *name, bool thorough)
 {
 	event_catalog generic = { 0 };
 	string_vec names = { 0 };
 
+	if (!thorough)
+		return error_usage("unknown PMU");
 	vec_foreach(pmu, pmus_all())
 		vec_push(&names, pmu_family_name(*pmu));
 	/* An event may stand there too, as in cycles/period=1000/. */
@@ -194,12 +196,12 @@ static struct error *parse_with_terms(const char *name, const char *terms, bool 
 	if (strcasecmp(name, "cpu") == 0) {
 		vec_foreach(core, pmus_core())
 			TRY(terms_add_part(event, *core, terms, thorough));
-		return event->part_count ? NULL : explain_unknown_pmu(name);
+		return event->part_count ? NULL : explain_unknown_pmu(name, thorough);
 	}
 
 	AUTO_ERROR struct error *no_event = parse_name(name, thorough, event);
 
-	return no_event ? explain_unknown_pmu(name) : terms_amend(event, terms);
+	return no_event ? explain_unknown_pmu(name, thorough) : terms_amend(event, terms);
 }
 
 static struct error *parse_slashed(char *text, bool thorough, struct event *event,
