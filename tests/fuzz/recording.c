@@ -2,12 +2,26 @@
 #include "fuzz/fuzz.h"
 
 #include "cli/run.h"
+#include "code/kernel.h"
 
 static const char *const reports[] = {
 	"--format=text",      "--format=json --sort=comm,pid,tid,cpu,cgroup,dso,sym",
 	"--format=folded",    "--format=pprof",
 	"--format=csv --mem",
 };
+
+/* The linker puts this in kernel_load()'s place, which takes as long as hundreds of reports. */
+struct contents *__wrap_kernel_load(const char *vmlinux);
+
+struct contents *__wrap_kernel_load(const char *vmlinux)
+{
+	char text[] = "ffffffff81000000 T _text\nffffffff81000000 T _stext\n"
+		      "ffffffff81000000 T first\nffffffff81100000 t default_idle\n"
+		      "ffffffff82000000 T _etext\nffffffffc0001000 t inside\t[module]\n";
+	AUTO_FCLOSE FILE *file = fmemopen(text, strlen(text), "r");
+
+	return kernel_load_from(file, vmlinux);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
