@@ -197,7 +197,7 @@ bool jit_map_read(struct jit_map *map, int fd)
 	if (skipping)
 		map->consumed = info.id.size - READ_LIMIT;
 	read_lines(map, fd, skipping,
-		   clock_to_calendar(clock_now()) - info.id.modified > (int64_t)SECOND / 2);
+		   info.id.modified < clock_to_calendar(clock_now() - SECOND / 2));
 	if (is_too_large(map)) {
 		pass_over(map, fd, &info.id);
 		map->problem = "has over 2,000,000 functions, or 256 MiB of names";
