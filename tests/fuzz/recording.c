@@ -1,8 +1,11 @@
 /* A perf.data file, all the way to a report. The input's size chooses the report. */
 #include "fuzz/fuzz.h"
 
+#include <unistd.h>
+
 #include "cli/run.h"
 #include "code/kernel.h"
+#include "task/proc.h"
 
 static const char *const reports[] = {
 	"--format=text",      "--format=json --sort=comm,pid,tid,cpu,cgroup,dso,sym",
@@ -23,6 +26,14 @@ struct contents *__wrap_kernel_load(const char *vmlinux)
 	return kernel_load_from(file, vmlinux);
 }
 
+static long count_threads(void)
+{
+	struct proc_stat stat = { 0 };
+
+	proc_read_stat(getpid(), &stat);
+	return stat.threads;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_CLOSE int fd = file_from_memory(data, size);
@@ -32,6 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char *arguments[16] = { 0 };
 	struct options options;
 	struct run run = { 0 };
+	long threads = count_threads();
 	int count = 0;
 
 	for (char *rest = line; rest;)
@@ -43,5 +55,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	error_destroy(monitor_command(&run, &options));
 	run_deinit(&run);
 	options_deinit(&options);
+	/* Nobody else waits for a worker, and what it does belongs to this input. */
+	while (count_threads() > threads)
+		usleep(100);
 	return 0;
 }
