@@ -81,6 +81,8 @@ libsymtop_a_SOURCES = \
 	src/code/elf_file.h \
 	src/code/elf_symbols.c \
 	src/code/elf_symbols.h \
+	src/code/frame_rules.c \
+	src/code/frame_rules.h \
 	src/code/frame_table.c \
 	src/code/frame_table.h \
 	src/code/go_symbols.c \

@@ -3,7 +3,7 @@
 SHELL_TESTS = tests/sampling.test tests/reports.test tests/screen.test tests/naming.test \
 	tests/runtimes.test tests/annotate.test tests/threads.test tests/stat.test tests/events.test \
 	tests/stacks.test tests/exports.test tests/recordings.test tests/record.test \
-	tests/memory.test tests/time.test tests/waits.test
+	tests/memory.test tests/time.test tests/waits.test tests/text.test tests/files.test
 UNIT_TESTS = tests/unit/base tests/unit/event tests/unit/history tests/unit/listing \
 	tests/unit/manual tests/unit/memory tests/unit/metrics tests/unit/space tests/unit/symbols \
 	tests/unit/unwind
@@ -62,3 +62,4 @@ EXTRA_DIST += $(SHELL_TESTS) tests/bench tests/lib.sh tests/recordings.sh tests/
 	tests/unit/unit.h tests/workloads tests/flame.html
 
 include tests/vm/Makefile.inc
+include tests/fuzz/Makefile.inc

@@ -37,9 +37,9 @@ uint64_t clock_now(void)
 
 int64_t clock_to_calendar(uint64_t time)
 {
-	int64_t age = (int64_t)(clock_now() - time);
+	uint64_t age = clock_now() - time;
 
-	return read_clock(CLOCK_REALTIME) - age;
+	return (int64_t)((uint64_t)read_clock(CLOCK_REALTIME) - age);
 }
 
 int64_t clock_ticks_to_calendar(uint64_t ticks)

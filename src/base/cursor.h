@@ -31,7 +31,8 @@ static inline const void *cursor_take(struct cursor *cursor, uint64_t size)
 		cursor->failed = true;
 		return NULL;
 	}
-	cursor->at += size;
+	if (size)
+		cursor->at += size;
 	return bytes;
 }
 

@@ -228,7 +228,7 @@ static void take_user_state(const struct record_layout *layout, struct cursor *b
 	uint64_t room = layout->sample_type & PERF_SAMPLE_STACK_USER ? cursor_u64(body) : 0;
 
 	if (room) {
-		stack->bytes = cursor_take(body, room);
+		stack->bytes = cursor_take(body, room % sizeof(uint64_t) ? UINT64_MAX : room);
 
 		/* The rest of the room has whatever was in the ring before. */
 		uint64_t copied = cursor_u64(body);
