@@ -202,6 +202,8 @@ libsymtop_a_SOURCES = \
 	src/profile/load.h \
 	src/profile/locate.c \
 	src/profile/locate.h \
+	src/profile/lookup.c \
+	src/profile/lookup.h \
 	src/profile/memory.c \
 	src/profile/memory.h \
 	src/profile/monitor.c \

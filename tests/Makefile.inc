@@ -45,7 +45,7 @@ EXTRA_PROGRAMS = tests/bench/floor tests/bench/load_symbols tests/bench/measure 
 	tests/bench/synthetic
 tests_bench_synthetic_SOURCES = tests/bench/synthetic.c $(symtop_SOURCES)
 tests_bench_synthetic_LDFLAGS = $(AM_LDFLAGS) \
-	-Wl,--wrap=machine_init,--wrap=machine_open_member,--wrap=ring_init
+	-Wl,--wrap=machine_init,--wrap=machine_open_member,--wrap=ring_init,--wrap=hotplug_revive
 tests_bench_measure_LDADD = $(LDADD) -lutil
 CLEANFILES = $(EXTRA_PROGRAMS)
 

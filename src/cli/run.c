@@ -93,7 +93,7 @@ static struct history_policy choose_history(const struct run *run, unsigned need
 	if (options->style.inlined || options->style.format == FORMAT_PPROF)
 		details |= DETAIL_INSTRUCTION;
 	if (options->style.format == FORMAT_PPROF)
-		details |= DETAIL_DEAD_PROCESS;
+		details |= fields_details(FIELD(PROCESS));
 
 	return (struct history_policy){
 		.live = once ? 0 : 2 * options->delay + FINE_HISTORY / 4,

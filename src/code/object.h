@@ -75,6 +75,7 @@ struct function {
 	uint64_t offset;      /* of its start */
 	bool idle;
 	bool starts_thread; /* nothing of interest calls it */
+	bool ends_stack;    /* it has switched stacks, and what seems to call it is long gone */
 	bool in_program;    /* and not in a library */
 	bool catch_all;	    /* all of a process's JIT code that has no name */
 	unsigned references;

@@ -73,6 +73,8 @@ void session_limit_rows(const struct session *session, const struct figures *fig
 	bool by_children = style->children == CHILDREN_FIRST && tally->query.children;
 	size_t kept = 0;
 
+	if (!style->most_rows && style->percent_limit <= 0)
+		return;
 	for (size_t i = 0; i < rows->count && (!style->most_rows || kept < style->most_rows); i++) {
 		struct row *row = rows->items[i];
 		double share = tally_share(tally, by_children ? row->total_period : row->period);

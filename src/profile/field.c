@@ -16,7 +16,8 @@ unsigned fields_details(unsigned fields)
 	fields = fields_with_implied(fields);
 	return (fields & FIELD(CPU) ? DETAIL_CPU : 0u) |
 	       (fields & (FIELD(THREAD) | FIELD(LOCK)) ? DETAIL_THREAD : 0u) |
-	       (fields & (FIELD(PROCESS) | FIELD(LOCK)) ? DETAIL_DEAD_PROCESS : 0u) |
+	       (fields & (FIELD(PROCESS) | FIELD(LOCK)) ? DETAIL_DEAD_PROCESS | DETAIL_PROCESS
+							: 0u) |
 	       (fields & (FIELD(OFFSET) | FIELD(LINE)) ? DETAIL_INSTRUCTION : 0u) |
 	       (fields & FIELD(OWN) ? DETAIL_STACK : 0u);
 }

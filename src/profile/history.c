@@ -6,6 +6,7 @@
 #define ANY_RATIO 0
 /* Older slices are coarse even if there is room, so that they stay few. */
 #define LONGEST_REWIND (1024 * SECOND)
+#define MANY_ENTRIES 20000
 #define MERGE_PERIOD (16 * SECOND)
 
 void history_hold(slice_vec *held, struct slice *slice)
@@ -50,15 +51,29 @@ void history_forget(struct history *history, uint64_t until)
 	vec_remove(&history->slices, 0, count);
 }
 
+/* Returns whether it has. */
+static bool let_reader_in(const struct history *history, const struct slice *slice)
+{
+	return history->lock && slice->entries.count > MANY_ENTRIES &&
+	       !pthread_mutex_unlock(history->lock);
+}
+
 static void collect_garbage(struct history *history, struct tasks *tasks)
 {
-	vec_foreach(slice, &history->garbage)
-		slice_destroy(*slice, tasks);
-	history->garbage.count = 0;
+	while (history->garbage.count) {
+		struct slice *slice = history->garbage.items[--history->garbage.count];
+
+		if (let_reader_in(history, slice)) {
+			slice_loosen(slice);
+			pthread_mutex_lock(history->lock);
+		}
+		slice_destroy(slice, tasks);
+	}
 }
 
 void history_deinit(struct history *history, struct tasks *tasks)
 {
+	history->lock = NULL;
 	history_release(history, &history->slices);
 	collect_garbage(history, tasks);
 	vec_deinit(&history->garbage);
@@ -89,8 +104,11 @@ static void merge(struct history *history, size_t first, size_t second, unsigned
 {
 	struct slice *parts[] = { history->slices.items[first], history->slices.items[second] };
 	size_t count = first == second ? 1 : 2;
+	bool unlocked = let_reader_in(history, parts[0]);
 	struct slice *sum = slice_merge(parts, count, lacks | history->policy.skips, tasks);
 
+	if (unlocked)
+		pthread_mutex_lock(history->lock);
 	history->slices.items[second] = sum;
 	if (first != second)
 		vec_remove(&history->slices, first, 1);
@@ -99,7 +117,10 @@ static void merge(struct history *history, size_t first, size_t second, unsigned
 		release(history, parts[i]);
 	}
 	collect_garbage(history, tasks);
+	unlocked = let_reader_in(history, sum);
 	slice_seal(sum);
+	if (unlocked)
+		pthread_mutex_lock(history->lock);
 	history->bytes += sum->bytes;
 }
 
@@ -114,6 +135,14 @@ static bool is_over_cap(const struct history *history)
 	return bytes > history->policy.cap;
 }
 
+/* A slice that is over the cap by itself would be copied again for each one that follows. */
+static bool is_futile(const struct history *history, unsigned ratio, const struct slice *first,
+		      const struct slice *second)
+{
+	return ratio == ANY_RATIO && first->bytes > history->policy.cap &&
+	       second->bytes < first->bytes / 4;
+}
+
 /* Merges neighbours that are at least `age` old and short for their age, the oldest first. */
 static void merge_pairs(struct history *history, uint64_t age, unsigned ratio, bool only_to_cap,
 			struct tasks *tasks)
@@ -126,8 +155,9 @@ static void merge_pairs(struct history *history, uint64_t age, unsigned ratio, b
 
 		while (second < count && slices[second]->event != slices[first]->event)
 			second++;
-		if (second == count || (slices[second]->end - slices[first]->start) * ratio >
-					       age_of(history, second)) {
+		if (second == count || is_futile(history, ratio, slices[first], slices[second]) ||
+		    (slices[second]->end - slices[first]->start) * ratio >
+			    age_of(history, second)) {
 			first++;
 			continue;
 		}
@@ -167,7 +197,7 @@ static void shrink(struct history *history, uint64_t age, struct tasks *tasks)
 		{ .details = DETAIL_CPU },	   { .ratio = FINE_RATIO / 4 },
 		{ .details = DETAIL_THREAD },	   { .details = DETAIL_DEAD_PROCESS },
 		{ .details = DETAIL_INSTRUCTION }, { .ratio = COARSE_RATIO },
-		{ .details = DETAIL_STACK },
+		{ .details = DETAIL_PROCESS },	   { .details = DETAIL_STACK },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && is_over_cap(history); i++) {

@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <pthread.h>
+
 #include "profile/slice.h"
 
 #define HISTORY_CAP (16u << 20)
@@ -23,7 +25,9 @@ struct history_policy {
 struct history {
 	struct history_policy policy;
 	slice_vec slices;
-	size_t bytes; /* of those */
+	pthread_mutex_t
+		*lock; /* to let go of during long work; NULL if a reader may forget slices */
+	size_t bytes;  /* of those */
 	uint64_t next_merge;
 	slice_vec garbage; /* without references, for the model thread to destroy */
 };

@@ -363,6 +363,9 @@ struct error *monitor_create(const struct monitor_config *config, struct monitor
 	pthread_mutex_init(&monitor->control, NULL);
 	profile_init(&monitor->profile, &config->profile, monitor->model_bell);
 
+	if (config->interactive && !config->replay)
+		monitor->profile.history.lock = &monitor->profile.lock;
+
 	struct error *error = start(monitor);
 
 	if (error)

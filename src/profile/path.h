@@ -16,7 +16,8 @@ static inline struct frames frames_of(const struct entry *entry)
 
 static inline void frames_next(struct frames *frames)
 {
-	const struct stack *rest = frames->rest;
+	const struct function *function = frames->location->function;
+	const struct stack *rest = function && function->ends_stack ? NULL : frames->rest;
 
 	*frames = rest ? (struct frames){ rest->location, rest->caller } : (struct frames){ 0 };
 }

@@ -11,6 +11,8 @@ struct cut {
 	struct slice *const *by_slot;
 	bool any;
 	VEC(uint64_t) keys;
+	struct table_entry batch[ENTRIES_AHEAD];
+	size_t batched;
 };
 
 void profile_init(struct profile *profile, const struct profile_config *config, int bell)
@@ -119,9 +121,8 @@ struct stack *profile_intern(struct profile *profile, struct walked *walked, uin
 	return stack;
 }
 
-static void add_entry(const struct table_entry *counted, void *context)
+static void add_entry(struct cut *cut, const struct table_entry *counted)
 {
-	struct cut *cut = context;
 	struct slice *slice = cut->by_slot[counted->key.slot];
 	struct walked *walked = counted->key.walked;
 	struct entry entry = {
@@ -144,11 +145,35 @@ static void add_entry(const struct table_entry *counted, void *context)
 	cut->any |= entry.task->watched;
 }
 
+/* In batches, so that what they point at is on its way from memory before it is needed. */
+static void add_batch(struct cut *cut)
+{
+	for (size_t i = 0; i < cut->batched; i++)
+		__builtin_prefetch(
+			hash_get(&cut->batch[i].key.object->locations, cut->batch[i].key.offset));
+	for (size_t i = 0; i < cut->batched; i++)
+		add_entry(cut, &cut->batch[i]);
+	cut->batched = 0;
+}
+
+static void take_entry(const struct table_entry *counted, void *context)
+{
+	struct cut *cut = context;
+
+	hash_prefetch(&counted->key.object->locations, counted->key.offset);
+	__builtin_prefetch(counted->key.task);
+	__builtin_prefetch(&counted->key.task->references);
+	cut->batch[cut->batched++] = *counted;
+	if (cut->batched == ENTRIES_AHEAD)
+		add_batch(cut);
+}
+
 bool profile_drain(struct profile *profile, struct slice *const *by_slot)
 {
 	struct cut cut = { .profile = profile, .by_slot = by_slot };
 
-	table_drain(&profile->table, add_entry, &cut);
+	table_drain(&profile->table, take_entry, &cut);
+	add_batch(&cut);
 	vec_deinit(&cut.keys);
 	return cut.any;
 }
@@ -158,6 +183,7 @@ void profile_finish(struct profile *profile, struct slice *const *slices, size_t
 	uint64_t end = slices[count - 1]->end;
 
 	for (size_t i = 0; i < count; i++) {
+		vec_shrink(&slices[i]->entries);
 		slice_seal(slices[i]);
 		vec_push(&profile->unpublished, slices[i]);
 	}

@@ -15,11 +15,10 @@ struct slice *slice_create(unsigned event, uint64_t start, uint64_t end)
 
 void slice_seal(struct slice *slice)
 {
-	static unsigned stamp;
+	static uint16_t stamp;
 	struct hash ended = { 0 };
 
-	stamp = (stamp + 1) % INT32_MAX;
-	vec_shrink(&slice->entries);
+	stamp++;
 	slice->bytes = sizeof(*slice);
 	/* A location is charged in part to each entry, and a task only once history alone keeps it.
 	 */
@@ -31,7 +30,7 @@ void slice_seal(struct slice *slice)
 		slice->bytes += entry->data ? LOCATION_BYTES / entry->data->references : 0;
 		for (struct stack *stack = entry->stack;
 		     stack && stack->location && stack->stamp != stamp; stack = stack->caller) {
-			stack->stamp = stamp & INT32_MAX;
+			stack->stamp = stamp;
 			slice->bytes += STACK_BYTES;
 		}
 		if (task->process->facts.exited || task->overtaken || task->ended != NEVER)
@@ -48,6 +47,21 @@ static void drop_entry(const struct entry *entry, struct tasks *tasks)
 		location_drop(entry->data);
 	stack_drop(entry->stack);
 	tasks_drop(tasks, entry->task);
+}
+
+void slice_loosen(struct slice *slice)
+{
+	size_t kept = 0;
+
+	vec_foreach(entry, &slice->entries) {
+		slice_prefetch(slice, entry);
+		if (entry->data || entry->location->references == 1 ||
+		    entry->task->references == 1 || (entry->stack && entry->stack->references == 1))
+			slice->entries.items[kept++] = *entry;
+		else
+			drop_entry(entry, NULL);
+	}
+	slice->entries.count = kept;
 }
 
 void slice_destroy(struct slice *slice, struct tasks *tasks)
@@ -115,7 +129,7 @@ static struct entry coarsen(struct entry entry, unsigned lacks, struct tasks *ta
 		entry.cpu = CPU_FOLDED;
 	if (process->pid == FOLDED_ID)
 		task_hold(entry.task);
-	else if (lacks & DETAIL_DEAD_PROCESS && process->shown.exited)
+	else if (lacks & DETAIL_PROCESS || (lacks & DETAIL_DEAD_PROCESS && process->shown.exited))
 		entry.task = tasks_stand_in(tasks, entry.task, true);
 	else
 		entry.task = lacks & DETAIL_THREAD ? tasks_stand_in(tasks, entry.task, false)
@@ -138,15 +152,14 @@ static uint64_t key_of(const struct entry *entry, unsigned lacks)
 	if (entry->stack)
 		key = hash_mix(key, lacks & DETAIL_INSTRUCTION ? stack_shape(entry->stack)
 							       : entry->stack->key);
-	if (!location->function || !location->function->name)
+	if (location->offset == LOCATION_WHOLE || !location->function || !location->function->name)
 		return hash_mix(key, (uintptr_t)location);
 	return hash_mix(hash_mix(key, location->function->key), location->offset);
 }
 
-static void add_entry(struct slice *slice, struct hash *index, struct entry entry,
+static void add_entry(struct slice *slice, struct hash *index, struct entry entry, uint64_t key,
 		      struct tasks *tasks)
 {
-	uint64_t key = key_of(&entry, slice->lacks);
 	size_t at = hash_get_index(index, key);
 
 	if (at >= slice->entries.count) {
@@ -157,6 +170,31 @@ static void add_entry(struct slice *slice, struct hash *index, struct entry entr
 	slice->entries.items[at].samples += entry.samples;
 	slice->entries.items[at].period += entry.period;
 	drop_entry(&entry, tasks);
+}
+
+/* In batches, so that the index is on its way from memory before it is needed. */
+static void add_entries(struct slice *sum, struct hash *index, const struct slice *part,
+			struct tasks *tasks)
+{
+	struct entry entries[ENTRIES_AHEAD];
+	uint64_t keys[ENTRIES_AHEAD];
+
+	for (size_t first = 0, count; first < part->entries.count; first += count) {
+		count = MIN(part->entries.count - first, ENTRIES_AHEAD);
+		for (size_t i = 0; i < count; i++) {
+			const struct entry *entry = &part->entries.items[first + i];
+
+			if (slice_prefetch(part, entry) &&
+			    entry[ENTRIES_AHEAD / 2].location->function)
+				__builtin_prefetch(
+					&entry[ENTRIES_AHEAD / 2].location->function->whole);
+			entries[i] = coarsen(*entry, sum->lacks, tasks);
+		}
+		for (size_t i = 0; i < count; i++)
+			hash_prefetch(index, keys[i] = key_of(&entries[i], sum->lacks));
+		for (size_t i = 0; i < count; i++)
+			add_entry(sum, index, entries[i], keys[i], tasks);
+	}
 }
 
 struct slice *slice_merge(struct slice *const *slices, size_t count, unsigned lacks,
@@ -172,12 +210,9 @@ struct slice *slice_merge(struct slice *const *slices, size_t count, unsigned la
 	sum->lacks = lacks;
 	for (size_t i = 0; i < count; i++) {
 		totals_add(&sum->totals, &slices[i]->totals);
-		vec_foreach(entry, &slices[i]->entries) {
-			if (slice_prefetch(slices[i], entry))
-				__builtin_prefetch(entry[ENTRIES_AHEAD / 2].location->function);
-			add_entry(sum, &index, coarsen(*entry, lacks, tasks), tasks);
-		}
+		add_entries(sum, &index, slices[i], tasks);
 	}
 	hash_deinit(&index);
+	vec_shrink(&sum->entries);
 	return sum;
 }

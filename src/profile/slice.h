@@ -15,8 +15,9 @@ enum detail {
 	DETAIL_THREAD = 1 << 1,
 	DETAIL_DEAD_PROCESS = 1 << 2, /* exited processes are folded into their command */
 	DETAIL_INSTRUCTION = 1 << 3,
-	DETAIL_STACK = 1 << 4, /* also where none was collected */
-	DETAIL_ALL = (1 << 5) - 1,
+	DETAIL_PROCESS = 1 << 4, /* and so are the living */
+	DETAIL_STACK = 1 << 5,	 /* also where none was collected */
+	DETAIL_ALL = (1 << 6) - 1,
 };
 
 #define CPU_FOLDED 0x3fff /* also where it is not known */
@@ -79,6 +80,8 @@ typedef VEC(struct slice *) slice_vec;
 struct slice *slice_create(unsigned event, uint64_t start, uint64_t end);
 /* To be called once all entries are in. */
 void slice_seal(struct slice *slice);
+/* Needs no lock. Takes out the entries that keep nothing alive, before it is destroyed. */
+void slice_loosen(struct slice *slice);
 void slice_destroy(struct slice *slice, struct tasks *tasks);
 
 /* A new slice with the sum of these, oldest first, and without the details in `lacks`. */

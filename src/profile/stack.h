@@ -15,8 +15,8 @@ struct stack {
 	uint64_t key;	       /* of all its frames */
 	uint64_t shape; /* of all its functions; 0 until it is asked for and they are known */
 	unsigned references;
-	unsigned stamp : 31; /* of the latest slice that has counted its bytes */
-	unsigned cut : 1;    /* the walk did not reach the outermost frame */
+	uint16_t stamp; /* of the latest slice that has counted its bytes */
+	bool cut;	/* the walk did not reach the outermost frame */
 };
 
 /* A zeroed one is empty. It must not move. */

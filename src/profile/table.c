@@ -6,7 +6,8 @@
 #include "base/hash.h"
 
 #define SMALLEST 256
-#define LONGEST_PROBE 16
+/* In a level that is half full, one key in billions finds so many slots taken. */
+#define LONGEST_PROBE 32
 
 /* Any other tag is the hash of a key that can be read. */
 enum {
@@ -22,17 +23,21 @@ struct slot {
 
 struct table_level {
 	size_t size; /* a power of two */
+	void *allocation;
 	_Atomic(struct table_level *) next;
 	struct slot slots[];
 };
 
+/* Large ones are zeroed only as they are touched, so collectors that race to make one lose little.
+ */
 static struct table_level *level_create(size_t size)
 {
-	size_t bytes = sizeof(struct table_level) + size * sizeof(struct slot);
-	struct table_level *level = alloc_check(aligned_alloc(alignof(struct slot), bytes));
+	char *allocation = xcalloc(size + 2, sizeof(struct slot));
+	struct table_level *level =
+		(void *)(allocation + -(uintptr_t)allocation % alignof(struct slot));
 
-	memset(level, 0, bytes);
 	level->size = size;
+	level->allocation = allocation;
 	return level;
 }
 
@@ -44,13 +49,14 @@ void table_init(struct table *table)
 void table_deinit(struct table *table)
 {
 	while (table->first)
-		REPLACE(table->first, table->first->next);
+		free(TAKE_OR(table->first, table->first->next)->allocation);
 }
 
 static struct slot *find_slot(struct table_level *level, const struct table_key *key, uint64_t tag)
 {
 	for (size_t probe = 0; probe < LONGEST_PROBE; probe++) {
-		struct slot *slot = &level->slots[((tag >> 2) + probe) & (level->size - 1)];
+		struct slot *slot =
+			&level->slots[((tag >> 2) + probe * (probe + 1) / 2) & (level->size - 1)];
 		uint64_t seen = atomic_load_explicit(&slot->tag, memory_order_acquire);
 
 		if (seen == TAG_FREE &&
@@ -76,7 +82,7 @@ static struct table_level *next_level(struct table_level *level)
 
 	if (atomic_compare_exchange_strong(&level->next, &next, made))
 		return made;
-	free(made);
+	free(made->allocation);
 	return next;
 }
 

@@ -16,7 +16,7 @@ at_scale() {
 	export CPUS="$1" THREADS="$2" LIBRARY="$PWD/library.so"
 	set -- "$tools/synthetic" -e cpu-clock --no-counters
 	"$@" --duration 10 --format json -E 1 >report.json
-	measure see work_ wait 14 cpu 10 memory \
+	measure see work_ wait 30 cpu 10 memory \
 		key "$(printf '\033OB')" answered wait 0.7 key "$(printf '\033OB')" answered wait 0.7 \
 		key p see '(50' wait 2 key "$(printf '\033OD')" answered wait 2 key '[' see ago wait 2 \
 		key '[' answered wait 1 key s see By -- "$@" >figures

@@ -42,6 +42,12 @@ int __wrap_machine_open_member(const struct perf_event_attr *attr, pid_t tid, in
 			       unsigned long flags);
 bool __wrap_ring_init(struct ring *ring, int fd, int cpu, size_t pages);
 
+void __wrap_hotplug_revive(void);
+
+void __wrap_hotplug_revive(void)
+{
+}
+
 static bool put(struct ring *ring, const void *record, size_t size)
 {
 	uint64_t head = ring->control->data_head;
