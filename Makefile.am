@@ -88,6 +88,8 @@ libsymtop_a_SOURCES = \
 	src/code/go_symbols.c \
 	src/code/jit_map.c \
 	src/code/jit_map.h \
+	src/code/keepsake.c \
+	src/code/keepsake.h \
 	src/code/kernel.c \
 	src/code/kernel.h \
 	src/code/lines.c \

@@ -11,7 +11,7 @@ cases=0 started='' undo=''
 trap 'rm -rf "$scratch"' EXIT
 chmod 755 "$scratch"
 unset DEBUGINFOD_URLS NO_COLOR TMUX
-export LC_ALL=C.UTF-8
+export LC_ALL=C.UTF-8 PERF_BUILDID_DIR="$scratch/cache"
 
 # Other users must be able to run these, wherever the build is.
 cp "$symtop" "$scratch/symtop"

@@ -1,7 +1,10 @@
 #include "base/alloc.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#define LARGE_BLOCK (8u << 20)
 
 static void (*failure_handler)(void);
 
@@ -19,6 +22,17 @@ void *alloc_check(void *pointer)
 	abort();
 }
 
+/* Tables this large are read all over, and small pages would cost a fault or a TLB miss each time.
+ */
+static void *in_huge_pages(void *block, size_t size)
+{
+	size_t into_page = size < LARGE_BLOCK ? 0 : (uintptr_t)block % (size_t)getpagesize();
+
+	if (size >= LARGE_BLOCK)
+		madvise((char *)block - into_page, size + into_page, MADV_HUGEPAGE);
+	return block;
+}
+
 void *xmalloc(size_t size)
 {
 	return alloc_check(malloc(MAX(size, 1)));
@@ -26,12 +40,12 @@ void *xmalloc(size_t size)
 
 void *xcalloc(size_t count, size_t size)
 {
-	return alloc_check(calloc(MAX(count, 1), size));
+	return in_huge_pages(alloc_check(calloc(MAX(count, 1), size)), count * size);
 }
 
 void *xreallocarray(void *pointer, size_t count, size_t size)
 {
-	return alloc_check(reallocarray(pointer, MAX(count, 1), size));
+	return in_huge_pages(alloc_check(reallocarray(pointer, MAX(count, 1), size)), count * size);
 }
 
 void *xcopy(const void *bytes, size_t size)

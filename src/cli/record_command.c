@@ -31,5 +31,11 @@ struct error *record_command(struct run *run, struct options *options)
 	run_wait_until_finished(run);
 	monitor_destroy(TAKE(run->session.monitor));
 	print_summary(recorder, options->files.output);
-	return data_writer_finish(&recorder->writer);
+	TRY(data_writer_finish(&recorder->writer));
+
+	AUTO_ERROR struct error *unkept = keepsakes_store(&recorder->keepsakes);
+
+	if (unkept)
+		fprintf(stderr, "symtop: %s\n", unkept->message);
+	return NULL;
 }

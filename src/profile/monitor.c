@@ -322,13 +322,9 @@ static struct error *start_sampling(struct monitor *monitor)
 	live_install(&monitor->live, &opened);
 	set_recheck(monitor, false);
 	monitor->slices_per_refresh = (config->delay + LONGEST_SLICE - 1) / LONGEST_SLICE;
-	/* As in perf's files, this says that it is of one command from its start to its end. */
-	for (size_t i = 0; config->live.recorder && i < config->live.recorder->writer.events.count;
-	     i++)
-		config->live.recorder->writer.events.items[i].attr.enable_on_exec =
-			config->live.target->launched && !config->duration;
 	if (config->live.recorder)
-		recorder_begin(config->live.recorder, &monitor->live.tracker, config->live.machine);
+		recorder_begin(config->live.recorder, &monitor->live.tracker, config->live.machine,
+			       config->live.target->launched && !config->duration);
 	monitor->running = true;
 	begin(monitor);
 	monitor->status.started = monitor->epoch;

@@ -9,6 +9,7 @@ void recorder_deinit(struct recorder *recorder)
 	hash_foreach(struct change, identity, &recorder->files)
 		free(identity);
 	hash_deinit(&recorder->files);
+	keepsakes_deinit(&recorder->keepsakes);
 	hash_deinit(&recorder->in_kernel);
 	hash_deinit(&recorder->cgroups);
 }
@@ -90,11 +91,14 @@ static void write_kernel(struct data_writer *writer)
 }
 
 void recorder_begin(struct recorder *recorder, const struct tracker *tracker,
-		    const struct machine *machine)
+		    const struct machine *machine, bool is_whole_job)
 {
 	bool in_kernel = false;
 	int_vec pids = { 0 };
 
+	/* As in perf's files, this says that it is of one command from its start to its end. */
+	vec_foreach(event, &recorder->writer.events)
+		event->attr.enable_on_exec = is_whole_job;
 	data_writer_begin(&recorder->writer, (unsigned)machine->cpus.count, recorder->arguments);
 	vec_foreach(event, &recorder->writer.events)
 		in_kernel |= !event->attr.exclude_kernel;
@@ -132,6 +136,8 @@ static struct change identify(struct recorder *recorder, const struct object *ob
 	set_build_id(identity, build_id);
 	if (identity->build_id_size) {
 		data_writer_list_build_id(&recorder->writer, identity);
+		if (!recorder->writer.is_stream)
+			keepsakes_add(&recorder->keepsakes, object->origin, build_id);
 	} else {
 		identity->device = object->origin->id.device;
 		identity->inode = object->origin->id.inode;

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "code/keepsake.h"
 #include "profile/tracker.h"
 #include "source/data_writer.h"
 
@@ -16,7 +17,8 @@ struct recorder {
 	uint64_t samples, lost;
 	bool has_addresses; /* of data */
 
-	struct hash files;     /* by the object's serial: a change with its identity */
+	struct hash files; /* by the object's serial: a change with its identity */
+	keepsake_vec keepsakes;
 	struct hash in_kernel; /* what has been written of the kernel's generated code */
 	struct hash cgroups;
 	uint64_t samples_at_round;
@@ -31,7 +33,7 @@ bool recorder_wants_data(const sampling_vec *samplings);
 void recorder_add_event(struct recorder *recorder, const struct sampler *sampler);
 /* Writes the header, and reads the maps of the target's processes before any can exit. */
 void recorder_begin(struct recorder *recorder, const struct tracker *tracker,
-		    const struct machine *machine);
+		    const struct machine *machine, bool is_whole_job);
 /* Writes and empties a collector's copies. */
 void recorder_take(struct recorder *recorder, const struct tracker *tracker,
 		   struct locate_cache *cache);
