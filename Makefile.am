@@ -340,7 +340,7 @@ libsymtop_a_SOURCES = \
 dist_man_MANS = doc/symtop.1
 dist_doc_DATA = README doc/NEWS doc/architecture.md doc/events.md doc/exports.md doc/formats.md \
 	doc/names.md doc/performance.md doc/recordings.md
-EXTRA_DIST = contrib/quickstart src/output/svg.js
+EXTRA_DIST = src/output/svg.js
 
 # The flame graph's script, as a C string.
 nodist_libsymtop_a_SOURCES = svg_script.c
@@ -350,4 +350,5 @@ svg_script.c: src/output/svg.js
 		od -An -v -to1 $(srcdir)/src/output/svg.js | sed 's/ /\\/g; s/.*/"&"/' && \
 		echo ';'; } >$@.new && mv $@.new $@
 
+include contrib/Makefile.inc
 include tests/Makefile.inc

@@ -3,7 +3,8 @@
 SHELL_TESTS = tests/sampling.test tests/reports.test tests/screen.test tests/naming.test \
 	tests/runtimes.test tests/annotate.test tests/threads.test tests/stat.test tests/events.test \
 	tests/stacks.test tests/exports.test tests/recordings.test tests/record.test \
-	tests/memory.test tests/time.test tests/waits.test tests/text.test tests/files.test
+	tests/memory.test tests/time.test tests/waits.test tests/limits.test \
+	tests/completion.test tests/install.test tests/text.test tests/files.test
 UNIT_TESTS = tests/unit/base tests/unit/event tests/unit/history tests/unit/listing \
 	tests/unit/manual tests/unit/memory tests/unit/metrics tests/unit/space tests/unit/symbols \
 	tests/unit/unwind

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
+#include <stdatomic.h>
 #include <sys/fsuid.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -20,6 +21,20 @@
 #define SYS_SETGROUPS SYS_setgroups
 #endif
 
+static atomic_bool ran_short;
+
+static int note_shortage(int fd)
+{
+	if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+		ran_short = true;
+	return fd;
+}
+
+bool file_ran_short(void)
+{
+	return ran_short;
+}
+
 ssize_t file_read(char *buffer, size_t size, const char *path_format, ...)
 {
 	char path[PATH_MAX];
@@ -29,7 +44,7 @@ ssize_t file_read(char *buffer, size_t size, const char *path_format, ...)
 	vsnprintf(path, sizeof(path), path_format, arguments);
 	va_end(arguments);
 
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = note_shortage(open(path, O_RDONLY | O_CLOEXEC));
 	ssize_t length = fd < 0 ? -1 : read(fd, buffer, size - 1);
 
 	buffer[MAX(length, 0)] = '\0';
@@ -62,7 +77,8 @@ int file_find(int root, const char *path, int flags)
 		.resolve = RESOLVE_NO_MAGICLINKS | (root >= 0 ? RESOLVE_IN_ROOT : 0),
 	};
 
-	return (int)syscall(SYS_openat2, root >= 0 ? root : AT_FDCWD, path, &how, sizeof(how));
+	return note_shortage(
+		(int)syscall(SYS_openat2, root >= 0 ? root : AT_FDCWD, path, &how, sizeof(how)));
 }
 
 int file_open_found(int found)
@@ -74,7 +90,7 @@ int file_open_found(int found)
 		return -1;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", found);
 	/* O_NONBLOCK: do not wait for the holder of a lease. */
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return note_shortage(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 }
 
 static int find_and_open(int root, const char *path, int flags)
@@ -144,14 +160,14 @@ bool file_write(int fd, const void *bytes, size_t size)
 
 int file_from_memory(const void *bytes, size_t size)
 {
-	AUTO_CLOSE int fd = memfd_create("symtop", MFD_CLOEXEC);
+	AUTO_CLOSE int fd = note_shortage(memfd_create("symtop", MFD_CLOEXEC));
 
 	return fd >= 0 && file_write(fd, bytes, size) ? TAKE_FD(fd) : -1;
 }
 
 int file_dup(int fd)
 {
-	return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return fd < 0 ? -1 : note_shortage(fcntl(fd, F_DUPFD_CLOEXEC, 0));
 }
 
 static int64_t nanoseconds_of(struct statx_timestamp time)

@@ -58,6 +58,11 @@ int file_from_memory(const void *bytes, size_t size);
 /* Like dup(), and -1 stays -1. */
 int file_dup(int fd);
 
+/* Whether one of these has ever lacked a descriptor, so that what seems missing may be there. */
+bool file_ran_short(void);
+#define FILE_SHORTAGE "too few file descriptors; raise the limit (ulimit -n)"
+#define FILE_UNOPENED "could not be opened; raise the limit on file descriptors (ulimit -n)"
+
 /* Fails, with errno, for anything but a regular file. */
 bool file_inspect(int fd, struct file_info *info);
 bool file_id_equal(const struct file_id *a, const struct file_id *b);

@@ -85,7 +85,7 @@ static const struct command_spec {
 	{ "list", COMMAND_LIST,
 	  "Usage: symtop list [OPTION]... [PATTERN]...\n"
 	  "List events and sets of metrics, and whether each works on this machine.\n",
-	  "  symtop list miss                        what has that in its name or description\n"
+	  "  symtop list miss                        by name or description\n"
 	  "  symtop list 'sched:*'                   what matches the pattern\n"
 	  "  symtop list metric                      one kind\n",
 	  " -d -j -v --cputype --deprecated --desc --details --json --long-desc --no-desc " },

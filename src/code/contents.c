@@ -48,7 +48,7 @@ static const char *explain_unopened(int failure)
 	if (failure == EACCES || failure == EPERM)
 		return "may not be read; run symtop with sudo";
 	if (failure == EMFILE || failure == ENFILE)
-		return "could not be opened; raise the limit on file descriptors (ulimit -n)";
+		return FILE_UNOPENED;
 	if (failure == ESTALE)
 		return "was changed after it was mapped; restart the program";
 	return "cannot be read";

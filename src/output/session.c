@@ -64,6 +64,8 @@ void session_limits(const struct session *session, unsigned event, string_vec *n
 				   sampled->stacks.copy_size >> 10));
 	note_unattached(notes, unattached.refused, "run symtop with sudo");
 	note_unattached(notes, unattached.without_descriptors, "raise ulimit -n");
+	if (file_ran_short())
+		vec_push(notes, xstrdup("names may be missing: " FILE_SHORTAGE));
 }
 
 void session_limit_rows(const struct session *session, const struct figures *figures, row_vec *rows)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 
 /* The kernel's timer never fires faster, whatever period its samples then claim. */
 #define SHORTEST_CLOCK_PERIOD 10000
@@ -69,7 +70,7 @@ static int negotiate(const struct machine *machine, const struct event *event,
 struct error *sampler_explain_resources(int failure)
 {
 	if (failure == EMFILE || failure == ENFILE)
-		return error_create("too few file descriptors; raise the limit (ulimit -n)");
+		return error_create(FILE_SHORTAGE);
 	if (failure == ENOBUFS)
 		return error_create("no locked memory is left for the rings; stop other profilers, "
 				    "or raise the limit (ulimit -l)");

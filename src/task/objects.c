@@ -102,7 +102,7 @@ static struct object *unreachable(struct objects *objects, const char *path, int
 	const char *advice = "was deleted or changed before it could be read";
 
 	if (failure == EMFILE || failure == ENFILE)
-		advice = "could not be opened; raise the limit on file descriptors (ulimit -n)";
+		advice = FILE_UNOPENED;
 	else if (geteuid() != 0)
 		advice = "is deleted, replaced or out of this user's reach; run symtop with sudo";
 	return find_unnameable(objects, text_base_name(path), path, advice)->object;

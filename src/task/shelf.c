@@ -213,6 +213,7 @@ static void give_up(struct shelf *shelf, struct object *object, bool any)
 
 	object->kind = OBJECT_NOWHERE;
 	object->advice = *object->path != '/' ? "is the recorded kernel's, and not this one's"
+			 : file_ran_short()   ? FILE_UNOPENED
 			 : !any ? "is not here; give a copy of the recorded files with --symfs"
 			 : build_id_of(file)
 				 ? "has another build id here; give the recorded files with --symfs"

@@ -66,7 +66,7 @@ static struct error *check_name(const char *name)
 	return found ? NULL : error_create("no process is named '%s'; ps -e lists the names", name);
 }
 
-struct error *target_check(struct target *target, const struct cgroups *cgroups)
+static struct error *check(struct target *target, const struct cgroups *cgroups)
 {
 	struct proc_stat stat;
 	struct proc_ids ids;
@@ -91,6 +91,13 @@ struct error *target_check(struct target *target, const struct cgroups *cgroups)
 			error = cgroups_resolve(cgroups, *name, &target->cgroups);
 	string_vec_deinit(&typed);
 	return error;
+}
+
+struct error *target_check(struct target *target, const struct cgroups *cgroups)
+{
+	AUTO_ERROR struct error *error = check(target, cgroups);
+
+	return error && file_ran_short() ? error_create(FILE_SHORTAGE) : TAKE(error);
 }
 
 static bool covers_cgroup(const struct target *target, const struct cgroup *cgroup)

@@ -172,6 +172,7 @@ void meters_draw_topdown(struct app *app, int y);
 
 /* sampling.c: the keys that change what is sampled or summed. */
 enum outcome sampling_handle(struct app *app, enum request request);
+void sampling_leave_past(struct app *app);
 /* All that is being sampled, except the event that has the number `without`. */
 sampling_vec sampling_list(const struct app *app, unsigned without);
 /* Samples those, and shows that one. Takes over the list and the error, which says that the list

@@ -7,12 +7,25 @@ static const uint64_t frequencies[] = { 11,   47,   97,	  251,	 499,	997,
 					1999, 4001, 9973, 24989, 49999, 99991 };
 static const uint64_t windows[] = { SECOND, 10 * SECOND, 60 * SECOND };
 
-static void show_afresh(struct app *app)
+void sampling_leave_past(struct app *app)
 {
+	bool is_live =
+		!app->session->recording && !monitor_status(app->session->monitor)->target_exited;
+
+	/* An event that is no longer sampled has no present. */
+	for (unsigned i = 0; is_live && !app_event(app)->active && i < app->profile->events.count;
+	     i++)
+		if (app->profile->events.items[i].active)
+			app->event = i;
 	app->frozen = false;
 	app->pinned = 0;
-	app->steady_until = 0;
 	app_take_slices(app);
+}
+
+static void show_afresh(struct app *app)
+{
+	app->steady_until = 0;
+	sampling_leave_past(app);
 }
 
 sampling_vec sampling_list(const struct app *app, unsigned without)
@@ -60,7 +73,8 @@ static bool switch_to(struct app *app, struct sampling sampling)
 	vec_foreach(each, &wanted)
 		if (strcmp(each->event.name, app_event(app)->event.name) == 0)
 			*each = sampling;
-	return sampling_replace(app, &wanted, &sampling.event, NULL);
+	/* The past may be shown of an event that is no longer sampled, which replaces nothing. */
+	return sampling_replace(app, &wanted, &sampling.event, choice_add(&wanted, sampling));
 }
 
 static bool show_if_sampled(struct app *app, unsigned index)

@@ -1,6 +1,7 @@
 #include "ui/terminal.h"
 
 #include <curses.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <term.h>
 #include <termios.h>
@@ -10,6 +11,7 @@
 #include "base/text.h"
 
 #define ESCAPE_DELAY_MS 25
+#define LAST_WORD_MS 500
 #define MOUSE_OFF "\033[?1006;1000l"
 
 static SCREEN *screen;
@@ -57,7 +59,9 @@ struct error *terminal_check(void)
 static void hand_back_at_once(void)
 {
 	tcsetattr(fileno(input_file), TCSANOW, &original_modes);
-	if (write(STDOUT_FILENO, reset_sequence, strlen(reset_sequence)) < 0)
+	/* A stalled terminal must not keep a dying process alive. */
+	if (poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT, 0 }, 1, LAST_WORD_MS) <= 0 ||
+	    write(STDOUT_FILENO, reset_sequence, strlen(reset_sequence)) < 0)
 		return;
 }
 

@@ -181,10 +181,8 @@ enum outcome travel_handle(struct app *app, enum request request, size_t number)
 	if (request == REQUEST_BASELINE) {
 		toggle_baseline(app);
 	} else if (request == REQUEST_NOW) {
-		app->pinned = 0;
-		app->frozen = false;
 		app->window = app->session->recording ? 0 : app->window;
-		app_take_slices(app);
+		sampling_leave_past(app);
 	} else if (app->profile->untimed) {
 		app_warn(app, "This recording has no times");
 	} else if (request == REQUEST_CLICK_TIME) {
