@@ -9,8 +9,9 @@ static const uint64_t windows[] = { SECOND, 10 * SECOND, 60 * SECOND };
 
 void sampling_leave_past(struct app *app)
 {
-	bool is_live =
-		!app->session->recording && !monitor_status(app->session->monitor)->target_exited;
+	bool is_live = !app->session->recording &&
+		       !monitor_status(app->session->monitor)->target_exited &&
+		       !app->waits.deferred;
 
 	/* An event that is no longer sampled has no present. */
 	for (unsigned i = 0; is_live && !app_event(app)->active && i < app->profile->events.count;
