@@ -338,8 +338,9 @@ libsymtop_a_SOURCES = \
 	src/ui/zoom.c
 
 dist_man_MANS = doc/symtop.1
-dist_doc_DATA = README doc/NEWS doc/architecture.md doc/events.md doc/exports.md doc/formats.md \
-	doc/names.md doc/performance.md doc/recordings.md
+dist_doc_DATA = README doc/NEWS doc/architecture.md doc/events.md doc/exports.md doc/extending.md \
+	doc/formats.md doc/from-perf.md doc/names.md doc/performance.md doc/permissions.md \
+	doc/recordings.md doc/slow.c doc/time.md doc/tutorial.md doc/waiting.md
 EXTRA_DIST = src/output/svg.js
 
 # The flame graph's script, as a C string.

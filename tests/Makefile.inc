@@ -38,7 +38,8 @@ tests_symtop_tsan_LDADD = tests/libtsan.a $(OTHER_LIBS)
 endif
 
 TESTS = $(UNIT_TESTS) $(SHELL_TESTS)
-AM_TESTS_ENVIRONMENT = export CC='$(CC)' builddir='$(abs_builddir)' CMOCKA_MESSAGE_OUTPUT=TAP;
+WORKLOAD_CC = $(CC)
+AM_TESTS_ENVIRONMENT = export CC='$(WORKLOAD_CC)' builddir='$(abs_builddir)' CMOCKA_MESSAGE_OUTPUT=TAP;
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/.aux/tap-driver.sh
 TEST_LOG_DRIVER = $(LOG_DRIVER)
 

@@ -124,7 +124,7 @@ until_busy() {
 }
 
 has_run() {
-	[ "$(sed 's/.*) //' "/proc/$1/stat" | awk '{ print $12 + $13 }')" -ge 5 ]
+	[ "$(tail -n 1 "/proc/$1/stat" | sed 's/.*) //' | awk '{ print $12 + $13 }')" -ge 5 ]
 }
 
 as_nobody() {

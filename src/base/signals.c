@@ -14,6 +14,7 @@
 
 static int bell = -1;
 static bool ignores_pipe; /* and was not started so */
+static bool was_ignored[NSIG];
 static atomic_bool pending[NSIG];
 static atomic_int end_requests, end_signal;
 static void (*_Atomic last_word)(void);
@@ -91,7 +92,8 @@ int signals_init(void)
 
 		/* nohup has asked that a hang-up be ignored. */
 		sigaction(ends[i], NULL, &before);
-		if (ends[i] != SIGHUP || before.sa_handler != SIG_IGN)
+		was_ignored[ends[i]] |= before.sa_handler == SIG_IGN;
+		if (ends[i] != SIGHUP || !was_ignored[SIGHUP])
 			set_handler(ends[i], note_end);
 	}
 	signals_catch(SIGCHLD);
@@ -105,6 +107,9 @@ void signals_restore(void)
 {
 	if (ignores_pipe)
 		set_handler(SIGPIPE, SIG_DFL);
+	for (int signal = 1; signal < NSIG; signal++)
+		if (was_ignored[signal])
+			set_handler(signal, SIG_IGN);
 }
 
 void signals_catch(int signal)

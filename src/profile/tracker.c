@@ -183,7 +183,9 @@ static void resolve_doubt(struct image *image, const struct space *reading, uint
 	struct space *known = space_share(image->space);
 
 	space_cut_past(&image->space, image->doubt);
-	vec_foreach(mapping, &known->current) {
+	/* From the lowest, which is the last, so that taking one out moves no other. */
+	for (size_t i = known->current.count; i-- > 0;) {
+		const struct mapping *mapping = &known->current.items[i];
 		uint64_t confirmed = mapping->start;
 
 		for (const struct mapping *now; (now = space_find_current(reading, confirmed)) &&
@@ -209,9 +211,8 @@ static void read_maps(const struct tracker *tracker, const struct task *task)
 
 	if (image->doubt != NEVER)
 		resolve_doubt(image, reading, tasks->gap_end);
-	vec_foreach(mapping, &reading->current)
-		if (!failure)
-			space_fill(&image->space, *mapping);
+	if (!failure)
+		space_fill_from(&image->space, reading);
 	space_drop(reading);
 	if (failure == EACCES || failure == EPERM)
 		image->nowhere = objects_nowhere(
@@ -235,9 +236,8 @@ static void read_data_maps(const struct tracker *tracker, const struct task *tas
 			? read_space(tracker, task->process, task->tid, true, &failure)
 			: space_create();
 
-	vec_foreach(mapping, &reading->current)
-		if (!failure)
-			space_fill(&image->data, *mapping);
+	if (!failure)
+		space_fill_from(&image->data, reading);
 	space_drop(reading);
 	/* From here on, records tell of every new mapping. */
 	image->next_data_reading = failure == ESTALE ? clock_now() : NEVER;

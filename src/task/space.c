@@ -166,6 +166,24 @@ void space_fill(struct space **shared, struct mapping mapping)
 	}
 }
 
+/* The old mappings come back as they are passed, so each new one goes in near the end. */
+void space_fill_from(struct space **shared, const struct space *other)
+{
+	struct space *space = make_own(shared);
+	__typeof__(space->current) old = space->current;
+	size_t moved = 0;
+
+	memset(&space->current, 0, sizeof(space->current));
+	vec_foreach(mapping, &other->current) {
+		for (; moved < old.count && old.items[moved].end > mapping->start; moved++)
+			vec_push(&space->current, old.items[moved]);
+		space_fill(shared, *mapping);
+	}
+	for (; moved < old.count; moved++)
+		vec_push(&space->current, old.items[moved]);
+	vec_deinit(&old);
+}
+
 void space_cut_past(struct space **shared, uint64_t time)
 {
 	struct space *space = make_own(shared);

@@ -43,6 +43,8 @@ void space_unmap(struct space **shared, struct range range, uint64_t time);
 /* Adds those parts of a mapping where nothing is mapped. */
 void space_fill(struct space **shared, struct mapping mapping);
 
+/* Likewise all the current mappings of another space, in one pass. */
+void space_fill_from(struct space **shared, const struct space *other);
 /* Takes back the knowledge that any mapping which has ended held beyond `time`. */
 void space_cut_past(struct space **shared, uint64_t time);
 

@@ -32,8 +32,10 @@ static void collect(struct app *app, bool waits)
 	unsigned index = find_event(app, true);
 	bool is_on = index != EVENT_LIMIT && app->profile->events.items[index].active;
 
+	bool is_shown = app_event(app)->active && app_event(app)->is_waits == waits;
+
 	if (waits == is_on) {
-		app->event = find_event(app, waits);
+		app->event = is_shown ? app->event : find_event(app, waits);
 		return;
 	}
 
@@ -43,7 +45,10 @@ static void collect(struct app *app, bool waits)
 				      : choice_add_default(&wanted, app->session->machine, rate);
 	struct error *error = waits ? choice_add(&wanted, choice_of_waits(rate)) : NULL;
 
-	sampling_replace(app, &wanted, waits ? &vec_last(&wanted).event : &wanted.items[0].event,
+	sampling_replace(app, &wanted,
+			 is_shown ? &app_event(app)->event
+			 : waits  ? &vec_last(&wanted).event
+				  : &wanted.items[0].event,
 			 error);
 }
 

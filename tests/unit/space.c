@@ -24,6 +24,18 @@ static void expect_moment(const struct space *space, const struct truth *truths,
 	}
 }
 
+static void fill_in_two_parts(struct space **space, struct mapping mapping)
+{
+	struct space *reading = space_create();
+	struct mapping lower = mapping;
+
+	lower.end = lower.start + (lower.end - lower.start) / 2;
+	space_fill(&reading, lower);
+	space_fill(&reading, mapping);
+	space_fill_from(space, reading);
+	space_drop(reading);
+}
+
 static void change_at_random(struct space **space, struct object *object, struct truth *truths,
 			     uint64_t time, uint64_t *seed)
 {
@@ -35,7 +47,7 @@ static void change_at_random(struct space **space, struct object *object, struct
 	if (kind == 0)
 		space_unmap(space, (struct range){ start, end }, time);
 	else if (kind == 1)
-		space_fill(space, mapping);
+		fill_in_two_parts(space, mapping);
 	else
 		space_map(space, mapping);
 	for (uint64_t address = start; address < end; address++)

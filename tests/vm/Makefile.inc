@@ -1,6 +1,7 @@
 # Included by tests/Makefile.inc.
 
-TESTS += tests/vm/x86.test
+GUEST_TESTS = tests/vm/x86.test
+TESTS += $(GUEST_TESTS)
 EXTRA_DIST += tests/vm/arm64.test tests/vm/cross-build tests/vm/init tests/vm/lib.sh \
 	tests/vm/sysroot tests/vm/x86.test
 

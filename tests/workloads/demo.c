@@ -78,24 +78,34 @@ WORKER static uint64_t divide(uint64_t divisor)
 	return sum;
 }
 
+/* In an order that varies, so that its rounds cannot fall into step with the samples. */
+static inline __attribute__((always_inline)) void do_round(void)
+{
+	static uint32_t state;
+	uint32_t order = (state = state * 1664525 + 1013904223) >> 30;
+
+	if (order & 1)
+		emit();
+	if (order & 2)
+		transform();
+	parse();
+	if (!(order & 2))
+		transform();
+	if (!(order & 1))
+		emit();
+}
+
 static void run_split(void)
 {
 	FOR_SECONDS(duration)
-	{
-		parse();
-		transform();
-		emit();
-	}
+	do_round();
 }
 
 /* The same work however long it takes: about the duration, on a fast machine. */
 static void run_batch(void)
 {
-	for (int round = 0; round < 400 * duration; round++) {
-		parse();
-		transform();
-		emit();
-	}
+	for (int round = 0; round < 400 * duration; round++)
+		do_round();
 }
 
 static void run_burn(void)
