@@ -31,6 +31,8 @@ libsymtop_a_SOURCES = \
 	src/base/nearest.c \
 	src/base/parse.c \
 	src/base/parse.h \
+	src/base/pool.c \
+	src/base/pool.h \
 	src/base/signals.c \
 	src/base/signals.h \
 	src/base/text.c \

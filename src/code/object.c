@@ -47,6 +47,7 @@ void object_drop(struct object *object)
 		vec_deinit(&object->naming.waiting);
 		hash_deinit(&object->locations);
 		hash_deinit(&object->functions);
+		hash_deinit(&object->by_symbol);
 		hash_deinit(&object->namesakes);
 		free(object->naming.outcome);
 		free(object->name);
@@ -136,6 +137,7 @@ void location_name(struct location *location, struct function *function)
 		function_drop(TAKE(location->inlined));
 	function_drop(location->function);
 	location->function = function;
+	location->is_nameless = !function->name;
 }
 
 void location_set_line(struct location *location, char *line)
@@ -222,6 +224,7 @@ void function_drop(struct function *function)
 		if (function->short_name && !host)
 			leave_namesakes(function);
 		hash_remove(&function->object->functions, function->key, function);
+		hash_remove(&function->object->by_symbol, function->offset, function);
 		object_drop(function->object);
 		free(function->name);
 		free(function->code);

@@ -40,6 +40,7 @@ struct object {
 	struct object *twin;	   /* an identical file, whose functions stand for this one's */
 	struct hash locations;	   /* by offset */
 	struct hash functions;	   /* by key */
+	struct hash by_symbol;	   /* those of a file's present symbols, by their offset */
 	struct hash lines;	   /* the text of its locations' lines, by its hash */
 	struct hash namesakes;	   /* the reader's: functions by their short name */
 
@@ -105,6 +106,7 @@ struct location {
 	struct function *inlined;  /* the innermost call there, where those are wanted; or NULL */
 	const char *line;	   /* "file.c:12", where lines are wanted and known */
 	unsigned references;
+	bool is_nameless; /* its function is */
 };
 
 /* Each of these returns a reference. */

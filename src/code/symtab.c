@@ -158,8 +158,17 @@ void symtab_finish(symtab *table, symbol_candidates *candidates, const name_pool
 
 const struct symbol *symtab_find(const symtab *table, uint64_t address)
 {
-	size_t after = vec_bisect(symbol, table, symbol->start <= address);
+	size_t after = 0;
 
+	/* A large table is out of the cache, so both ways that the search may go are fetched. */
+	for (size_t left = table->count; left;) {
+		size_t half = (left + 1) / 2;
+
+		__builtin_prefetch(&table->items[after + half / 2]);
+		__builtin_prefetch(&table->items[after + half + (left - half) / 2]);
+		after += table->items[after + half - 1].start <= address ? half : 0;
+		left -= half;
+	}
 	for (size_t back = 1; back <= MIN(after, NESTING_SEARCH); back++) {
 		const struct symbol *symbol = &table->items[after - back];
 

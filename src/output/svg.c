@@ -93,7 +93,7 @@ static struct label *label_of(struct flame *flame, const struct node *node)
 	struct label *first = hash_get(&flame->label_index, key);
 	bool compares = flame->comparison.baseline;
 	int grade = compares ? change_grade(comparison_of_node(&flame->comparison, node)) : 0;
-	uint64_t own_key = compares ? hash_mix(key, (uint64_t)(grade + 3)) : key;
+	uint64_t own_key = compares ? hash_mix(key, (uint64_t)grade + 3) : key;
 	struct label *label = hash_get(&flame->label_index, own_key);
 
 	if (label)

@@ -124,22 +124,23 @@ static void merge(struct history *history, size_t first, size_t second, unsigned
 	history->bytes += sum->bytes;
 }
 
+/* The live window counts too, but may take no more than half of the cap from the past. */
 static bool is_over_cap(const struct history *history)
 {
-	size_t bytes = history->bytes;
+	size_t live = 0, cap = history->policy.cap;
 
-	if (bytes <= history->policy.cap)
+	if (history->bytes <= cap)
 		return false;
 	for (size_t i = count_older(history, history->policy.live); i < history->slices.count; i++)
-		bytes -= history->slices.items[i]->bytes;
-	return bytes > history->policy.cap;
+		live += history->slices.items[i]->bytes;
+	return history->bytes - live > cap - MIN(live, cap / 2);
 }
 
-/* A slice that is over the cap by itself would be copied again for each one that follows. */
+/* A slice that fills the room by itself would be copied again for each one that follows. */
 static bool is_futile(const struct history *history, unsigned ratio, const struct slice *first,
 		      const struct slice *second)
 {
-	return ratio == ANY_RATIO && first->bytes > history->policy.cap &&
+	return ratio == ANY_RATIO && first->bytes > history->policy.cap / 2 &&
 	       second->bytes < first->bytes / 4;
 }
 

@@ -2,7 +2,7 @@
  * The finished slices, oldest first. Everything here needs the profile's lock.
  *
  * Old slices are merged, so that their number grows with the logarithm of the running time. When
- * those beyond the live window outgrow the memory cap, merging comes sooner, and then the oldest
+ * they outgrow the memory cap, merging comes sooner, and then the oldest
  * give up detail. Totals by function and by command always stay exact. Slices are in the order
  * of their ends.
  */

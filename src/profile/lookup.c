@@ -26,10 +26,18 @@ static struct function *find_in_file(struct object *object, uint64_t offset)
 	if (!symbol)
 		return only_address(object, address, offset);
 
-	AUTO_FREE char *name = contents_symbol_name(contents, symbol);
-	struct function *function = function_get(object, name, symbol->start, symbol->size,
-						 offset - (address - symbol->start));
+	uint64_t start = offset - (address - symbol->start);
+	struct function *function = hash_get(&object->by_symbol, start);
 
+	if (function) {
+		function->references++;
+		return function;
+	}
+
+	AUTO_FREE char *name = contents_symbol_name(contents, symbol);
+
+	function = function_get(object, name, symbol->start, symbol->size, start);
+	hash_set(&object->by_symbol, start, function);
 	if (function->references == 1) {
 		function->starts_thread = contents_starts_thread(contents, symbol);
 		function->ends_stack = name && text_starts_with(name, "runtime.mcall");

@@ -62,7 +62,7 @@ void naming_note_sampled(struct naming *naming, const struct location *location,
 	struct object *object = location->object;
 
 	/* The user may have followed the advice to install a debug package. */
-	if (location->function && !location->function->name && now >= object->naming.next_search &&
+	if (location->is_nameless && now >= object->naming.next_search &&
 	    object->kind == OBJECT_FILE && !(location->offset & LOCATION_DATA) &&
 	    !naming->recorded_kernel) {
 		object->naming.retry |= object->naming.next_search > 0;
@@ -178,6 +178,7 @@ static void take_file(struct naming *naming, struct object *object, struct load 
 	}
 	object->contents = TAKE(load->contents);
 	object->naming.lacks_lines = false;
+	hash_deinit(&object->by_symbol);
 	load->contents = old;
 	if (old && old->emptied && !load->download)
 		return;

@@ -3,7 +3,7 @@
 #include "code/kernel.h"
 
 /* How much later than its timestamp a sample may still be found in a ring. */
-#define SAMPLE_GRACE SECOND
+#define SAMPLE_GRACE (500 * MILLISECOND)
 #define EMPTYING_PERIOD (10 * SECOND)
 
 struct cut {

@@ -209,7 +209,7 @@ static void merge(struct switches *switches, source_heap *heap, uint64_t until)
 			taken < switches->changes.count ? &switches->changes.items[taken] : NULL;
 		uint64_t limit = change ? MIN(change->time, until) : until;
 
-		if (heap->items[0].time <= limit) {
+		if (heap->count && heap->items[0].time <= limit) {
 			for (size_t i = 1; i < MIN(heap->count, 3); i++)
 				limit = MIN(limit, heap->items[i].time);
 			drain(switches, &heap->items[0], limit);

@@ -442,8 +442,8 @@ static bool counts_idle_waits(const struct profile *profile, const struct query 
 
 	if (query->event >= profile->events.count || !profile->events.items[query->event].is_waits)
 		return false;
-	vec_foreach(slice, window)
-		duration += (*slice)->totals.duration;
+	for (size_t i = 0; i < window->count; i++)
+		duration += window->items[i]->totals.duration;
 	for (size_t i = 0; i < window->count && active * LEAST_ACTIVITY <= duration; i++)
 		vec_foreach(entry, &window->items[i]->entries)
 			if (entry_state(entry) != STATE_IDLE && matches_zoom(query, entry))

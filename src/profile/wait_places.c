@@ -196,7 +196,7 @@ static void set_registers(const struct wait_places *places, uint64_t fp,
 	stack->register_mask = 0;
 	for (unsigned bit = 0; architecture && bit < 64 && count < ARRAY_SIZE(registers->values);
 	     bit++) {
-		int number = architecture->number[bit];
+		int number = (int)architecture->number[bit];
 		uint64_t value = number == -1		      ? places->sleeper.pc
 				 : number == architecture->sp ? places->sleeper.sp
 				 : number == architecture->fp ? fp

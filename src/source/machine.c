@@ -183,7 +183,7 @@ uint64_t machine_busy_time(const int_vec *cpus, const struct perf_event_attr *at
 	vec_foreach(cpu, cpus) {
 		struct busy_time time = { 0 };
 
-		if ((size_t)*cpu < times.count)
+		if (times.items && (size_t)*cpu < times.count)
 			time = times.items[*cpu];
 		sum += (attr->exclude_user ? 0 : time.user) +
 		       (attr->exclude_kernel ? 0 : time.all - time.user);

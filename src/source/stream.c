@@ -225,7 +225,7 @@ void stream_close_ended(struct stream *stream)
 {
 	size_t each = stream->rings.count;
 
-	for (size_t at = stream->thread_fds.count; at > 0;) {
+	for (size_t at = stream->thread_fds.count; each && at > 0;) {
 		at -= each;
 
 		struct pollfd first = { .fd = stream->thread_fds.items[at] };

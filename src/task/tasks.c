@@ -1,5 +1,7 @@
 #include "task/tasks.h"
 
+#include "base/pool.h"
+
 /* Something in this thread, or with WHOLE_PROCESS the process itself, ended at `time`. */
 struct retirement {
 	struct process *process;
@@ -8,6 +10,10 @@ struct retirement {
 };
 
 #define WHOLE_PROCESS INT32_MIN
+
+/* History keeps these long after their images have gone. */
+static struct pool task_pool = { .size = sizeof(struct task) },
+		   process_pool = { .size = sizeof(struct process) };
 
 /* Takes over the space. */
 static struct image *image_create(const struct tasks *tasks, struct space *space, uint64_t time)
@@ -40,7 +46,7 @@ static void image_drop(struct image *image)
 static struct process *process_create(pid_t pid, uint64_t since)
 {
 	static uint64_t serial;
-	struct process *process = NEW(struct process);
+	struct process *process = pool_take(&process_pool);
 
 	process->pid = pid;
 	process->serial = ++serial;
@@ -62,7 +68,7 @@ static void process_drop(struct process *process)
 		return;
 	free(process->facts.command_line);
 	free(process->shown.command_line);
-	free(process);
+	pool_give(&process_pool, process);
 }
 
 struct mapper process_as_mapper(const struct process *process, pid_t tid)
@@ -76,7 +82,7 @@ struct mapper process_as_mapper(const struct process *process, pid_t tid)
 static struct task *task_create(struct process *process, pid_t tid, const char *name,
 				struct image *image)
 {
-	struct task *task = NEW(struct task);
+	struct task *task = pool_take(&task_pool);
 
 	task->process = process_hold(process);
 	task->tid = tid;
@@ -102,7 +108,7 @@ void tasks_drop(struct tasks *tasks, struct task *task)
 		hash_remove(&tasks->stand_ins, task->stand_in_key, task);
 	task_set_cgroup(task, NULL);
 	process_drop(task->process);
-	free(task);
+	pool_give(&task_pool, task);
 }
 
 void task_set_cgroup(struct task *task, struct cgroup *cgroup)

@@ -96,8 +96,7 @@ static struct sampling choose_rate(const struct app *app, const struct event *ev
 	/* A period means something only for the event that it was given for. */
 	if (rate.period)
 		rate = (struct rate){ .frequency = DEFAULT_FREQUENCY };
-	if (strcmp(event->name, app->profile->events.items[0].event.name) == 0 &&
-	    app->session->rate.period)
+	if (profile_event_index(app->profile, event) == 0 && app->session->rate.period)
 		rate = app->session->rate;
 	return sampling_of(event, rate);
 }

@@ -20,7 +20,8 @@ bench_mixed() {
 	start ./waits thousands 3600
 	start node "$workloads/hot.js" json 3600
 	start_loop "$clang_job"
-	side_by_side 'clang, node and 2,000 idle threads' v8:: 10 4 4 -F 4000 -d 2
+	sleep 3
+	side_by_side 'clang, node and 2,000 idle threads' JsonParser 10 4 4 -F 4000 -d 2
 	stop
 }
 

@@ -298,7 +298,7 @@ TEST(any_window_equals_its_samples)
 
 TEST(any_window_equals_its_samples_when_detail_is_given_up)
 {
-	wander_through_history(4 * CAP, DETAIL_ALL, SECONDS * SECOND);
+	wander_through_history((size_t)4 * CAP, DETAIL_ALL, SECONDS * SECOND);
 }
 
 TEST(the_last_minute_keeps_its_detail_longest)
@@ -307,7 +307,7 @@ TEST(the_last_minute_keeps_its_detail_longest)
 	const slice_vec *slices = &world.profile.history.slices;
 
 	world_init(&world, 0);
-	world.profile.history.policy.cap = 3u << 20;
+	world.profile.history.policy.cap = 7u << 19;
 	for (uint64_t second = 0; second < SECONDS / 2; second++)
 		live_one_second(&world, second);
 	assert_true(slices->items[0]->lacks & DETAIL_INSTRUCTION);

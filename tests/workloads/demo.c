@@ -156,10 +156,12 @@ static void run_chase(void)
 	uint32_t *links = malloc(LINKS * sizeof(*links));
 	volatile uint32_t at = 0;
 
+	if (!links)
+		return;
 	/* A generator of full period makes one cycle through all of them. */
-	for (uint32_t i = 0; links && i < LINKS; i++)
+	for (uint32_t i = 0; i < LINKS; i++)
 		links[i] = (i * 1664525 + 1013904223) % LINKS;
-	FOR_SECONDS(links ? duration : 0)
+	FOR_SECONDS(duration)
 	{
 		at = chase(links, at);
 		burn();
