@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 static void print_summary(const struct recorder *recorder, const char *path)
@@ -25,13 +26,18 @@ struct error *record_command(struct run *run, struct options *options)
 	recorder->arguments = options->arguments;
 	TRY(data_writer_init(&recorder->writer, options->files.output));
 	TRY(run_init(run, options, 0));
+	if (file_ran_short())
+		return error_create(FILE_SHORTAGE);
 	/* Only now is it sure that there will be a recording to take the old one's place. */
 	TRY(data_writer_commit(&recorder->writer));
 	run_print_notes(run);
 	run_wait_until_finished(run);
 	monitor_destroy(TAKE(run->session.monitor));
-	print_summary(recorder, options->files.output);
+	if (!file_ran_short())
+		print_summary(recorder, options->files.output);
 	TRY(data_writer_finish(&recorder->writer));
+	if (file_ran_short())
+		return error_create("the recording is written, but lacks names: " FILE_SHORTAGE);
 
 	AUTO_ERROR struct error *unkept = keepsakes_store(&recorder->keepsakes);
 

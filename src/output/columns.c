@@ -136,7 +136,8 @@ static char *describe_level(const struct row *row)
 	return xstrdup(level_name((enum level)row->identity.values[FIELD_LEVEL]));
 }
 
-char *latency_text(unsigned class)
+/* The cycles in a class of latency. The caller frees it. */
+static char *latency_text(unsigned class)
 {
 	unsigned least = 1u << class >> 1;
 

@@ -37,8 +37,6 @@ void rows_prepare_names(struct row *const *rows, size_t count);
 const char *cost_title(const struct tally *tally);
 const char *cost_text(char buffer[static 16], const struct tally *tally, const struct row *row);
 const char *state_name(enum state state);
-/* The cycles in a class of latency. The caller frees it. */
-char *latency_text(unsigned class);
 /* "997 Hz" or "every 1000". The caller frees it. */
 char *rate_text(const struct profile_event *event);
 /* A sentence of clean text on why the row has no better name, or misleads; or NULL. */

@@ -197,7 +197,8 @@ struct row *tally_get_row(struct tally *tally, const struct entry *entry)
 	return &tally->rows.items[at];
 }
 
-bool query_needs_stacks(const struct query *query)
+/* If so, its window has only the slices with stacks. */
+static bool query_needs_stacks(const struct query *query)
 {
 	unsigned fields = query->fields | query->zoom.fields | query->alike.fields;
 
@@ -381,8 +382,9 @@ bool query_zooms_alike(const struct query *a, const struct query *b)
 	       a->hide_kernel == b->hide_kernel && a->hide_user == b->hide_user;
 }
 
-void query_hold_window(const struct query *query, struct history *history, const slice_vec *slices,
-		       slice_vec *window)
+/* Replaces `window` with references to the slices of the query's window. */
+static void query_hold_window(const struct query *query, struct history *history,
+			      const slice_vec *slices, slice_vec *window)
 {
 	bool needs_stacks = query_needs_stacks(query);
 

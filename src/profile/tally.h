@@ -112,14 +112,8 @@ struct tally {
 
 typedef VEC(struct row *) row_vec;
 
-/* If so, its window has only the slices with stacks. */
-bool query_needs_stacks(const struct query *query);
-
 /* Whether both let the same samples be in the zoom. */
 bool query_zooms_alike(const struct query *a, const struct query *b);
-/* Replaces `window` with references to the slices of the query's window. */
-void query_hold_window(const struct query *query, struct history *history, const slice_vec *slices,
-		       slice_vec *window);
 /* The period of a slice's samples that are in the query's zoom and not idle. */
 uint64_t query_sum_slice(const struct query *query, const struct slice *slice);
 

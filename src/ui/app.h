@@ -164,8 +164,6 @@ void footer_draw(struct app *app);
 
 /* meters.c: the header's counters. meters_update() lets go of the lock for a while. */
 void meters_update(struct app *app, bool refreshed);
-/* What they count on, if that is more than what is zoomed; else NULL. */
-const char *meters_scope(const struct app *app);
 bool meters_have_topdown(const struct app *app);
 void meters_draw_counts(struct app *app, int y);
 void meters_draw_topdown(struct app *app, int y);

@@ -63,7 +63,8 @@ static bool put_metric(const struct app *app, struct line *line, const char *bef
 	return true;
 }
 
-const char *meters_scope(const struct app *app)
+/* What they count on, if that is more than what is zoomed; else NULL. */
+static const char *meters_scope(const struct app *app)
 {
 	unsigned followed = app->gauge.followed;
 	const char *label = app->session->target;
