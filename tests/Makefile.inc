@@ -1,10 +1,11 @@
 # Included by the top Makefile.am. Every test prints TAP, so that a skip shows its reason.
 
-SHELL_TESTS = tests/sampling.test tests/reports.test tests/screen.test tests/naming.test \
-	tests/runtimes.test tests/annotate.test tests/threads.test tests/stat.test tests/events.test \
-	tests/stacks.test tests/exports.test tests/recordings.test tests/record.test \
-	tests/memory.test tests/time.test tests/waits.test tests/limits.test \
-	tests/completion.test tests/install.test tests/text.test tests/files.test
+# Those up to reports.test want the machine to themselves.
+SHELL_TESTS = tests/sampling.test tests/screen.test tests/stat.test tests/events.test \
+	tests/limits.test tests/time.test tests/waits.test tests/threads.test tests/runtimes.test \
+	tests/reports.test tests/naming.test tests/annotate.test tests/stacks.test tests/exports.test \
+	tests/recordings.test tests/record.test tests/memory.test tests/text.test tests/files.test \
+	tests/completion.test tests/install.test
 UNIT_TESTS = tests/unit/base tests/unit/event tests/unit/history tests/unit/listing \
 	tests/unit/manual tests/unit/memory tests/unit/metrics tests/unit/space tests/unit/symbols \
 	tests/unit/unwind

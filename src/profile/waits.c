@@ -12,7 +12,8 @@
 
 void waits_init(struct waits *waits, const struct tracker *tracker, size_t copy_size)
 {
-	*waits = (struct waits){ .tracker = tracker, .places = { tracker, copy_size } };
+	*waits =
+		(struct waits){ .tracker = tracker, .places = { tracker, .copy_size = copy_size } };
 	waits->running = wait_place_nowhere(&waits->places, "[running]", "is time on a CPU");
 	waits->starting = wait_place_nowhere(&waits->places, "[starting]",
 					     "is the time before a new thread first runs");

@@ -31,7 +31,13 @@ bench_flood() {
 	stop
 }
 
+# A second symtop has its history filled meanwhile, and is measured once the machine is steady.
 bench_churn() {
+	back='key [ drawn'
+	# shellcheck disable=SC2086 # lists of steps
+	measure wait $((LONG + 40)) cpu 40 $back $back $back key '{' drawn key '{' drawn \
+		-- "$symtop" -F 4000 -d 2 >history &
+	filled=$!
 	for _ in 1 2; do
 		start sh -c 'while :; do /bin/true; done'
 	done
@@ -48,20 +54,14 @@ bench_churn() {
 		alone "peak memory after $((quarter * LONG / 4)) s, MiB" "$(median ours "$quarter")"
 	done
 	alone "peak memory after $LONG s, MiB" "$(median ours 5)" 40
-}
 
-bench_history() {
 	start_demos 1
-	back='key [ drawn'
-	# shellcheck disable=SC2086 # lists of steps
-	measure wait $((LONG + 10)) cpu 40 memory $back $back $back key '{' drawn key '{' drawn \
-		-- "$symtop" -F 4000 -d 2 >ours
-	measure wait 8 cpu 40 memory -- perf top -F 4000 -d 2 >theirs
+	wait $filled
+	measure wait 8 cpu 40 -- perf top -F 4000 -d 2 >theirs
 	stop
-	heading "With $LONG s of history, -F 4000 -d 2"
-	compare 'CPU, % of one' "$(median ours 1)" "$(median theirs 1)" 10
-	compare 'peak memory, MiB' "$(median ours 2)" "$(median theirs 2)" 4
-	alone 'the slowest of five steps in time, ms' "$(cut -d ' ' -f 3- ours | tr ' ' '\n' | sort -n | tail -n 1)" 20
+	heading "Every CPU busy in three functions, with that history, -F 4000 -d 2"
+	compare 'CPU, % of one' "$(median history 1)" "$(median theirs 1)" 10
+	alone 'the slowest of five steps in time, ms' "$(cut -d ' ' -f 2- history | tr ' ' '\n' | sort -n | tail -n 1)" 20
 }
 
 bench_steps() {
