@@ -40,11 +40,10 @@ static void collect(struct app *app, bool waits)
 	}
 
 	sampling_vec wanted = sampling_list(app, index);
-	AUTO_ERROR struct error *fallback =
-		waits || wanted.count ? NULL
-				      : choice_add_default(&wanted, app->session->machine, rate);
 	struct error *error = waits ? choice_add(&wanted, choice_of_waits(rate)) : NULL;
 
+	if (!wanted.count)
+		error_destroy(choice_add_default(&wanted, app->session->machine, rate));
 	sampling_replace(app, &wanted,
 			 is_shown ? &app_event(app)->event
 			 : waits  ? &vec_last(&wanted).event
