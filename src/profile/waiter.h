@@ -35,6 +35,7 @@ struct waiter {
 	uint64_t seen_delay; /* how much since then was seen as such */
 	double work;	     /* its running time of the last minute or so */
 	unsigned wakes;
+	uint64_t young_until; /* it counts as waking until then, since its creator does */
 	uint64_t wakes_until; /* they are forgotten then */
 };
 

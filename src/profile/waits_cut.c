@@ -20,11 +20,15 @@ bool waits_are_of_machine(const struct waits *waits)
 	return !target_is_service(target) && !target->cgroups.count && !target->has_uid;
 }
 
+static bool is_waking(const struct waiter *waiter)
+{
+	return waiter->wakes >= MOST_WAKES || waiter->charged < waiter->young_until;
+}
+
 /* On a whole machine, so many threads wake only for a timer that they are set apart too. */
 bool waiter_is_idle(const struct waits *waits, const struct waiter *waiter)
 {
-	return waiter->work < LEAST_WORK &&
-	       (waiter->wakes < MOST_WAKES || waits_are_of_machine(waits));
+	return waiter->work < LEAST_WORK && (!is_waking(waiter) || waits_are_of_machine(waits));
 }
 
 /* Its whole life is a poor guide to a server that has only now been stalled; samples are better. */
@@ -46,8 +50,8 @@ void waiter_recall(struct waiter *waiter, const struct scheduled_times *times, u
 void waiter_inherit(struct waiter *waiter, const struct waiter *creator, uint64_t now)
 {
 	waiter->work = 0;
-	waiter->wakes = creator ? creator->wakes : 0;
-	waiter->wakes_until = now + YOUTH;
+	waiter->wakes = 0;
+	waiter->young_until = creator && is_waking(creator) ? now + YOUTH : 0;
 }
 
 /*
