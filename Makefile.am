@@ -241,10 +241,12 @@ libsymtop_a_SOURCES = \
 	src/profile/table.h \
 	src/profile/tally.c \
 	src/profile/tally.h \
+	src/profile/tally_children.c \
 	src/profile/tally_costs.c \
+	src/profile/tally_filter.c \
 	src/profile/tally_order.c \
+	src/profile/tally_parts.h \
 	src/profile/tally_stacks.c \
-	src/profile/tally_stacks.h \
 	src/profile/timeline.c \
 	src/profile/timeline.h \
 	src/profile/tracker.c \

@@ -102,8 +102,6 @@ void cleanup_fclose(FILE **variable)
 
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t size)
 {
-	if (items && needed <= *capacity)
-		return items;
 	*capacity = MAX(MAX(needed, 4), *capacity + *capacity / 2);
 	return xreallocarray(items, *capacity, size);
 }

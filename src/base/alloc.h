@@ -28,6 +28,13 @@
 /* Negative, zero or positive, as a comparison function returns. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* gcc takes a function that only prefetches to have no effect, and would leave its calls out. */
+static inline void prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+	__asm__ volatile("");
+}
+
 void alloc_on_failure(void (*handler)(void));
 /* Passes on the result of a library call that fails only for lack of memory. */
 RETURNS_NONNULL void *alloc_check(void *pointer);
@@ -80,8 +87,10 @@ RETURNS_NONNULL void *vec_grow(void *items, size_t *capacity, size_t needed, siz
 
 #define vec_item_size(vec) sizeof(__typeof__((vec)->items[0]))
 #define vec_reserve(vec, extra)                                                                    \
-	((vec)->items = vec_grow((vec)->items, &(vec)->capacity, (vec)->count + (extra),           \
-				 vec_item_size(vec)))
+	((vec)->items && (vec)->count + (extra) <= (vec)->capacity                                 \
+		 ? (void)0                                                                         \
+		 : (void)((vec)->items = vec_grow((vec)->items, &(vec)->capacity,                  \
+						  (vec)->count + (extra), vec_item_size(vec))))
 #define vec_push(vec, ...)                                                                         \
 	do {                                                                                       \
 		__typeof__((vec)->items[0]) pushed_ = __VA_ARGS__;                                 \

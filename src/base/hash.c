@@ -1,16 +1,25 @@
 #include "base/hash.h"
 
-uint64_t hash_string(uint64_t hash, const char *text)
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
-	size_t length = strlen(text);
+	const char *at = bytes;
+	uint64_t word = 0;
 
-	for (size_t at = 0; at < length; at += sizeof(uint64_t)) {
-		uint64_t word = 0;
-
-		memcpy(&word, text + at, MIN(sizeof(word), length - at));
+	for (size_t i = 0; i < size / sizeof(word); i++, at += sizeof(word)) {
+		memcpy(&word, at, sizeof(word));
 		hash = hash_mix(hash, word);
 	}
-	return hash_mix(hash, length);
+	if (size % sizeof(word)) {
+		word = 0;
+		memcpy(&word, at, size % sizeof(word));
+		hash = hash_mix(hash, word);
+	}
+	return hash_mix(hash, size);
+}
+
+uint64_t hash_string(uint64_t hash, const char *text)
+{
+	return hash_bytes(hash, text, strlen(text));
 }
 
 static size_t home_of(const struct hash *hash, uint64_t key)
@@ -53,7 +62,7 @@ void hash_reserve(struct hash *hash, size_t count)
 void hash_prefetch(const struct hash *hash, uint64_t key)
 {
 	if (hash->count)
-		__builtin_prefetch(&hash->slots[home_of(hash, key)]);
+		prefetch(&hash->slots[home_of(hash, key)]);
 }
 
 void *hash_get(const struct hash *hash, uint64_t key)
@@ -109,6 +118,14 @@ void *hash_next(const struct hash *hash, size_t *position)
 			return value;
 	}
 	return NULL;
+}
+
+void hash_clear(struct hash *hash)
+{
+	if (TAKE_OR(hash->count, 0) * 8 <= hash->capacity)
+		hash_deinit(hash);
+	else
+		memset(hash->slots, 0, hash->capacity * sizeof(*hash->slots));
 }
 
 void hash_deinit(struct hash *hash)

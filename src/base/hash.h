@@ -24,6 +24,7 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 32;
 }
 
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size);
 uint64_t hash_string(uint64_t hash, const char *text);
 
 void *hash_get(const struct hash *hash, uint64_t key);
@@ -34,6 +35,8 @@ void hash_remove(struct hash *hash, uint64_t key, const void *value);
 void hash_reserve(struct hash *hash, size_t count);
 /* Starts to fetch the key's slot from memory. */
 void hash_prefetch(const struct hash *hash, uint64_t key);
+/* Empties it, and keeps room for as many keys as it had. */
+void hash_clear(struct hash *hash);
 void hash_deinit(struct hash *hash);
 
 /* A hash can also hold array indexes. hash_get_index() gives HASH_NO_INDEX for a missing key. */

@@ -36,3 +36,10 @@ void pool_give(struct pool *pool, void *block)
 	if (__asan_poison_memory_region)
 		__asan_poison_memory_region(block, pool->size);
 }
+
+void pool_deinit(struct pool *pool)
+{
+	while (pool->slabs)
+		free(TAKE_OR(pool->slabs, pool->slabs->next));
+	pool->spare = NULL;
+}

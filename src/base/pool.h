@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-/* It starts with only its size set, and keeps its memory for good. */
+/* It starts with only its size set, and keeps its memory until pool_deinit(). */
 struct pool {
 	size_t size;
 	struct pool_link *spare, *slabs;
@@ -16,3 +16,4 @@ struct pool {
 /* The block is zeroed. */
 void *pool_take(struct pool *pool);
 void pool_give(struct pool *pool, void *block);
+void pool_deinit(struct pool *pool);

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "base/hash.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "code/cfi_expression.h"
@@ -12,8 +13,15 @@
 /* In the kernel's struct rt_sigframe, x0 comes this far in; then x1 to x30, sp and pc. */
 #define ARM64_SIGNAL_REGISTERS 312
 
+#define CACHED_RULES (1u << 15)
+
+struct cached_rule {
+	uint64_t key;
+	struct unwind_rule rule;
+};
+
 struct cfi {
-	uint64_t serial;
+	uint64_t serial; /* never used twice */
 	const struct architecture *architecture;
 	segment_vec segments;
 	VEC(struct range) stubs; /* PLTs, which some linkers do not describe */
@@ -129,11 +137,6 @@ void cfi_close(struct cfi *cfi)
 	free(cfi);
 }
 
-uint64_t cfi_serial(const struct cfi *cfi)
-{
-	return cfi->serial;
-}
-
 static bool code_is(const struct cfi *cfi, uint64_t offset, const char *bytes, size_t size)
 {
 	const uint8_t *code = bytes_at(cfi, offset, size).at;
@@ -177,22 +180,21 @@ static struct unwind_rule guess_at_edge(const struct cfi *cfi, uint64_t offset)
 	return CODE_IS(cfi, offset - 1, "\x55\x48\x89\xe5") ? rule : (struct unwind_rule){ 0 };
 }
 
-/* Returns the table that has an entry for it, or NULL. The rules are to be undone in any case. */
-static const struct frame_table *find_rules(const struct cfi *cfi, uint64_t offset,
-					    struct frame_rules *rules)
+/* Returns the table that has an entry for it, or NULL. If that is damaged, the image is empty. */
+static const struct frame_table *find_image(const struct cfi *cfi, uint64_t offset, byte_vec *image)
 {
 	const struct frame_table *const tables[] = { &cfi->eh_frame, &cfi->debug_frame };
 	struct frame_entry entry;
 	uint64_t address;
 
-	*rules = (struct frame_rules){ 0 };
+	image->count = 0;
 	if (!segments_to_address(&cfi->segments, offset, &address))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 		enum frame_found found = frame_table_find(tables[i], address, &entry);
 
 		if (found == FRAME_FOUND)
-			frame_rules_init(rules, &entry, cfi->architecture->machine, address);
+			frame_image_make(image, &entry, cfi->architecture->machine, address);
 		if (found != FRAME_NONE)
 			return tables[i];
 	}
@@ -252,26 +254,88 @@ static struct unwind_rule simplify(Dwarf_Frame *frame, const struct architecture
 	return rule;
 }
 
-struct unwind_rule cfi_rule(struct cfi *cfi, uint64_t offset, bool interrupted)
+void rule_cache_deinit(struct rule_cache *cache)
 {
-	struct frame_rules rules;
+	REPLACE(cache->rules, NULL);
+	vec_deinit(&cache->image);
+}
 
-	if (is_arm64_signal_return(cfi, offset))
-		return (struct unwind_rule){ .kind = RULE_SIGNAL };
+static struct cached_rule *find_pair(const struct rule_cache *cache, uint64_t key)
+{
+	return &cache->rules[hash_mix(0, key) % (CACHED_RULES / 2) * 2];
+}
 
-	const struct frame_table *table = find_rules(cfi, offset, &rules);
+static const struct cached_rule *recall(const struct rule_cache *cache, uint64_t key)
+{
+	const struct cached_rule *pair = find_pair(cache, key);
+
+	return pair[0].key == key ? &pair[0] : pair[1].key == key ? &pair[1] : NULL;
+}
+
+/* What is likely to come only once must not push out the rest. */
+static struct unwind_rule remember(struct rule_cache *cache, uint64_t key, struct unwind_rule rule,
+				   bool is_rare)
+{
+	struct cached_rule *pair = find_pair(cache, key);
+
+	if (!is_rare)
+		pair[1] = pair[0];
+	pair[is_rare] = (struct cached_rule){ key, rule };
+	return rule;
+}
+
+/* Functions have few kinds of frames, so libdw has mostly seen the same instructions before. */
+static struct unwind_rule read_rule(const struct cfi *cfi, struct rule_cache *cache)
+{
+	uint64_t key = hash_bytes(cfi->serial << 32, cache->image.items, cache->image.count) |
+		       UINT64_C(1) << 63;
+	const struct cached_rule *known = recall(cache, key);
+
+	if (known)
+		return known->rule;
+
+	struct frame_rules rules = frame_rules_read(&cache->image);
 	/* A damaged entry ends the walk, since no step by it succeeds. */
 	struct unwind_rule rule = rules.frame ? simplify(rules.frame, cfi->architecture)
 					      : (struct unwind_rule){ .kind = RULE_COMPLEX };
 
 	frame_rules_deinit(&rules);
+	return remember(cache, key, rule, false);
+}
+
+__attribute__((noinline)) static struct unwind_rule
+look_up(const struct cfi *cfi, struct rule_cache *cache, uint64_t offset, bool interrupted)
+{
+	if (is_arm64_signal_return(cfi, offset))
+		return (struct unwind_rule){ .kind = RULE_SIGNAL };
+
+	const struct frame_table *table = find_image(cfi, offset, &cache->image);
+
 	if (!table)
 		return interrupted ? guess_at_edge(cfi, offset) : (struct unwind_rule){ 0 };
+
+	struct unwind_rule rule = read_rule(cfi, cache);
+
 	/* Go's own code always has a frame pointer, once it has a frame. */
 	if (cfi->is_go && table == &cfi->debug_frame &&
 	    (!interrupted || rule.offset > (cfi->architecture->has_link ? 0 : 16)))
 		return (struct unwind_rule){ 0 };
 	return rule;
+}
+
+struct unwind_rule cfi_rule(struct cfi *cfi, struct rule_cache *cache, uint64_t offset,
+			    bool interrupted)
+{
+	/* No file has 2^38 bytes of code, so the key is exact. */
+	uint64_t key = cfi->serial << 39 | (offset << 1 | interrupted);
+
+	if (!cache->rules)
+		cache->rules = xcalloc(CACHED_RULES, sizeof(*cache->rules));
+
+	const struct cached_rule *known = recall(cache, key);
+
+	return known ? known->rule
+		     : remember(cache, key, look_up(cfi, cache, offset, interrupted), interrupted);
 }
 
 static bool leave_arm64_signal(struct registers *registers, const struct stack_copy *stack,
@@ -332,15 +396,14 @@ static bool evaluate(Dwarf_Frame *frame, const struct architecture *architecture
 	return true;
 }
 
-bool cfi_step(struct cfi *cfi, uint64_t offset, struct registers *registers,
-	      const struct stack_copy *stack)
+bool cfi_step(struct cfi *cfi, struct rule_cache *cache, uint64_t offset,
+	      struct registers *registers, const struct stack_copy *stack)
 {
-	struct frame_rules rules;
-
 	if (is_arm64_signal_return(cfi, offset))
 		return leave_arm64_signal(registers, stack, cfi->architecture->sp);
-	find_rules(cfi, offset, &rules);
+	find_image(cfi, offset, &cache->image);
 
+	struct frame_rules rules = frame_rules_read(&cache->image);
 	bool stepped = rules.frame && evaluate(rules.frame, cfi->architecture, registers, stack);
 
 	frame_rules_deinit(&rules);

@@ -25,15 +25,22 @@ struct unwind_rule {
 
 struct cfi;
 
+/* One thread's latest rules, of any files. A zeroed one is empty. */
+struct rule_cache {
+	struct cached_rule *rules;
+	byte_vec image;
+};
+
+void rule_cache_deinit(struct rule_cache *cache);
+
 /* NULL if the file cannot be read, a table without an index is damaged, or its machine is unknown.
  */
 struct cfi *cfi_open(const struct origin *origin);
 void cfi_close(struct cfi *cfi);
 
-/* Never used twice. */
-uint64_t cfi_serial(const struct cfi *cfi);
 /* `offset` is in the file. With `interrupted` it is where an instruction begins; else in a call. */
-struct unwind_rule cfi_rule(struct cfi *cfi, uint64_t offset, bool interrupted);
+struct unwind_rule cfi_rule(struct cfi *cfi, struct rule_cache *cache, uint64_t offset,
+			    bool interrupted);
 /* Makes the registers the caller's. */
-bool cfi_step(struct cfi *cfi, uint64_t offset, struct registers *registers,
-	      const struct stack_copy *stack);
+bool cfi_step(struct cfi *cfi, struct rule_cache *cache, uint64_t offset,
+	      struct registers *registers, const struct stack_copy *stack);

@@ -3,7 +3,7 @@
 #define MOST_REGISTERS 256
 #define MOST_REMEMBERED 256
 
-/* The image begins so. Its one FDE is for code at address 0. */
+/* The image begins so. Its one FDE is for one byte at address 0. */
 struct head {
 	Elf64_Ehdr file;
 	Elf64_Phdr segment;
@@ -12,66 +12,76 @@ struct head {
 	} index;
 };
 
-/* The operands of each instruction: a register, a number, a block, or so many bytes. */
+/* The operands of each instruction: a register, a number or a block. */
 static const char *const operands[0x40] = {
-	[DW_CFA_nop] = "",
-	[DW_CFA_advance_loc1] = "1",
-	[DW_CFA_advance_loc2] = "2",
-	[DW_CFA_advance_loc4] = "4",
-	[DW_CFA_offset_extended] = "rn",
-	[DW_CFA_restore_extended] = "r",
-	[DW_CFA_undefined] = "r",
-	[DW_CFA_same_value] = "r",
-	[DW_CFA_register] = "rn",
-	[DW_CFA_remember_state] = "",
-	[DW_CFA_restore_state] = "",
-	[DW_CFA_def_cfa] = "nn",
-	[DW_CFA_def_cfa_register] = "n",
-	[DW_CFA_def_cfa_offset] = "n",
-	[DW_CFA_def_cfa_expression] = "b",
-	[DW_CFA_expression] = "rb",
-	[DW_CFA_offset_extended_sf] = "rn",
-	[DW_CFA_def_cfa_sf] = "nn",
-	[DW_CFA_def_cfa_offset_sf] = "n",
-	[DW_CFA_val_offset] = "rn",
-	[DW_CFA_val_offset_sf] = "rn",
-	[DW_CFA_val_expression] = "rb",
-	[DW_CFA_MIPS_advance_loc8] = "8",
-	[DW_CFA_GNU_window_save] = "",
-	[DW_CFA_GNU_args_size] = "n",
-	[DW_CFA_GNU_negative_offset_extended] = "rn",
+	[DW_CFA_offset_extended] = "rn",    [DW_CFA_restore_extended] = "r",
+	[DW_CFA_undefined] = "r",	    [DW_CFA_same_value] = "r",
+	[DW_CFA_register] = "rn",	    [DW_CFA_def_cfa] = "nn",
+	[DW_CFA_def_cfa_register] = "n",    [DW_CFA_def_cfa_offset] = "n",
+	[DW_CFA_def_cfa_expression] = "b",  [DW_CFA_expression] = "rb",
+	[DW_CFA_offset_extended_sf] = "rn", [DW_CFA_def_cfa_sf] = "nn",
+	[DW_CFA_def_cfa_offset_sf] = "n",   [DW_CFA_val_offset] = "rn",
+	[DW_CFA_val_offset_sf] = "rn",	    [DW_CFA_val_expression] = "rb",
+	[DW_CFA_GNU_window_save] = "",	    [DW_CFA_GNU_negative_offset_extended] = "rn",
 };
 
-static void skip_operands(struct cursor *code, const char *kinds)
+/* libdw makes room for as many registers as any instruction names. */
+static void skip_operands(struct cursor *code, uint8_t opcode)
 {
-	for (; *kinds; kinds++) {
+	const char *kinds = opcode < DW_CFA_advance_loc	       ? operands[opcode]
+			    : (opcode & 0xc0) == DW_CFA_offset ? "n"
+							       : "";
+
+	code->failed |= !kinds;
+	for (; kinds && *kinds; kinds++) {
+		uint64_t number = cursor_uleb128(code);
+
 		if (*kinds == 'b')
-			cursor_take(code, cursor_uleb128(code));
-		else if (*kinds <= '9')
-			cursor_take(code, (uint64_t)(*kinds - '0'));
-		else if (cursor_uleb128(code) >= MOST_REGISTERS && *kinds == 'r')
-			code->failed = true;
+			cursor_take(code, number);
+		code->failed |= *kinds == 'r' && number >= MOST_REGISTERS;
 	}
 }
 
-/* libdw makes room for as many registers as any instruction names, in each remembered state. */
-static bool is_modest(struct cursor code)
+/* Returns whether the instruction changes no rule; then it has been read. */
+static bool read_advance(struct cursor *code, uint8_t opcode, uint64_t *distance)
 {
-	int remembered = 0;
+	if ((opcode & 0xc0) == DW_CFA_advance_loc)
+		*distance += opcode & 0x3f;
+	else if (opcode == DW_CFA_advance_loc1)
+		*distance += cursor_u8(code);
+	else if (opcode == DW_CFA_advance_loc2)
+		*distance += cursor_u16(code);
+	else if (opcode == DW_CFA_advance_loc4)
+		*distance += cursor_u32(code);
+	else if (opcode == DW_CFA_GNU_args_size)
+		cursor_uleb128(code);
+	else
+		return opcode == DW_CFA_nop;
+	return true;
+}
 
-	while (cursor_left(&code) && !code.failed && remembered < MOST_REMEMBERED) {
+/* Leaves, of the instructions from `start` on, those that hold `distance` units into the code. */
+static bool keep_holding(byte_vec *image, size_t start, uint64_t distance)
+{
+	struct cursor code = cursor_over(image->items + start, image->count - start);
+	size_t remembered[MOST_REMEMBERED], depth = 0, end = start;
+
+	for (uint64_t reached = 0; reached <= distance && cursor_left(&code) && !code.failed;) {
+		const uint8_t *instruction = code.at;
 		uint8_t opcode = cursor_u8(&code);
-		const char *kinds = opcode < DW_CFA_advance_loc	       ? operands[opcode]
-				    : (opcode & 0xc0) == DW_CFA_offset ? "n"
-								       : "";
 
-		if (!kinds)
-			return false;
-		remembered += (opcode == DW_CFA_remember_state) -
-			      (opcode == DW_CFA_restore_state && remembered);
-		skip_operands(&code, kinds);
+		if (opcode == DW_CFA_remember_state && depth < MOST_REMEMBERED) {
+			remembered[depth++] = end;
+		} else if (opcode == DW_CFA_restore_state && depth) {
+			end = remembered[--depth];
+		} else if (!read_advance(&code, opcode, &reached)) {
+			skip_operands(&code, opcode);
+			while (!code.failed && instruction < code.at)
+				image->items[end++] = *instruction++;
+		}
 	}
-	return !code.failed && remembered < MOST_REMEMBERED;
+	image->count = end;
+	return !code.failed;
 }
 
 #define PUT(image, type, ...) vec_append(image, &(type){ __VA_ARGS__ }, sizeof(type))
@@ -85,18 +95,19 @@ static bool put_small(byte_vec *image, int64_t value)
 }
 
 /* Ends the entry that begins at `start` with a copy of its instructions, and checks that copy. */
-static bool put_instructions(byte_vec *image, size_t start, const uint8_t *code, const uint8_t *end)
+static bool put_instructions(byte_vec *image, size_t start, struct cursor code, uint64_t distance)
 {
 	size_t at = image->count;
 
-	if (end < code)
+	if (code.end < code.at)
 		return false;
-	vec_append(image, code, (size_t)(end - code));
+	vec_append(image, code.at, cursor_left(&code));
 
+	bool is_sound = keep_holding(image, at, distance);
 	uint32_t length = (uint32_t)(image->count - start - sizeof(length));
 
 	memcpy(image->items + start, &length, sizeof(length));
-	return is_modest(cursor_over(image->items + at, image->count - at));
+	return is_sound;
 }
 
 static bool put_cie(byte_vec *image, const Dwarf_CIE *cie)
@@ -107,27 +118,31 @@ static bool put_cie(byte_vec *image, const Dwarf_CIE *cie)
 	PUT(image, uint64_t, 0); /* its length and id */
 	vec_push(image, 3);	 /* its version */
 	vec_append(image, augmentation, strlen(augmentation) + 1);
-	return put_small(image, (int64_t)MIN(cie->code_alignment_factor, INT32_MAX)) &&
-	       put_small(image, cie->data_alignment_factor) &&
+	return put_small(image, 1) && put_small(image, cie->data_alignment_factor) &&
 	       put_small(image, (int64_t)MIN(cie->return_address_register, MOST_REGISTERS)) &&
 	       put_small(image, 0) &&
-	       put_instructions(image, start, cie->initial_instructions,
-				cie->initial_instructions_end);
+	       put_instructions(image, start,
+				(struct cursor){ .at = cie->initial_instructions,
+						 .end = cie->initial_instructions_end },
+				UINT64_MAX);
 }
 
-static bool put_fde(byte_vec *image, const struct frame_entry *entry)
+static bool put_fde(byte_vec *image, const struct frame_entry *entry, uint64_t address)
 {
 	size_t start = image->count;
 
 	PUT(image, uint32_t, 0);
 	PUT(image, uint32_t, (uint32_t)(start + sizeof(uint32_t) - sizeof(struct head)));
 	PUT(image, uint64_t, 0);
-	PUT(image, uint64_t, entry->size);
+	PUT(image, uint64_t, 1);
 	vec_push(image, 0);
-	return put_instructions(image, start, entry->instructions.at, entry->instructions.end);
+	return put_instructions(image, start, entry->instructions,
+				(address - entry->start) /
+					MAX(entry->cie.code_alignment_factor, 1));
 }
 
-static bool make_image(byte_vec *image, const struct frame_entry *entry, unsigned machine)
+void frame_image_make(byte_vec *image, const struct frame_entry *entry, unsigned machine,
+		      uint64_t address)
 {
 	const size_t index_at = offsetof(struct head, index);
 	struct head head = {
@@ -142,24 +157,27 @@ static bool make_image(byte_vec *image, const struct frame_entry *entry, unsigne
 			   .count = 1 },
 	};
 
+	image->count = 0;
 	vec_append(image, &head, sizeof(head));
-	if (!put_cie(image, &entry->cie))
-		return false;
+
+	bool is_sound = put_cie(image, &entry->cie);
+
 	head.index.entry = (uint32_t)(image->count - index_at);
 	memcpy(image->items, &head, sizeof(head));
-	return put_fde(image, entry);
+	if (!is_sound || !put_fde(image, entry, address))
+		image->count = 0;
 }
 
-void frame_rules_init(struct frame_rules *rules, const struct frame_entry *entry, unsigned machine,
-		      uint64_t address)
+struct frame_rules frame_rules_read(const byte_vec *image)
 {
-	*rules = (struct frame_rules){ 0 };
-	if (!make_image(&rules->image, entry, machine))
-		return;
-	rules->elf = elf_memory((char *)rules->image.items, rules->image.count);
-	rules->table = rules->elf ? dwarf_getcfi_elf(rules->elf) : NULL;
-	if (dwarf_cfi_addrframe(rules->table, address - entry->start, &rules->frame) != 0)
-		rules->frame = NULL;
+	struct frame_rules rules = { .elf = image->count
+						    ? elf_memory((char *)image->items, image->count)
+						    : NULL };
+
+	rules.table = rules.elf ? dwarf_getcfi_elf(rules.elf) : NULL;
+	if (dwarf_cfi_addrframe(rules.table, 0, &rules.frame) != 0)
+		rules.frame = NULL;
+	return rules;
 }
 
 void frame_rules_deinit(struct frame_rules *rules)
@@ -168,5 +186,4 @@ void frame_rules_deinit(struct frame_rules *rules)
 	if (rules->table)
 		dwarf_cfi_end(rules->table);
 	elf_end(rules->elf);
-	vec_deinit(&rules->image);
 }

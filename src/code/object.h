@@ -80,6 +80,7 @@ struct function {
 	bool in_program;    /* and not in a library */
 	bool catch_all;	    /* all of a process's JIT code that has no name */
 	unsigned references;
+	uint32_t row_hint;	/* the reader's */
 	struct function *host;	/* for an inlined call: the function or the call that it is in */
 	uint8_t *code;		/* kept when its file was let go */
 	struct location *whole; /* stands for it once instructions have been given up */
@@ -92,7 +93,6 @@ struct function {
 		SHOW_ADDRESS
 	} shown;
 	struct function *next_namesake;
-	uint32_t row_hint;
 };
 
 #define LOCATION_WHOLE UINT64_MAX

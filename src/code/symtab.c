@@ -164,8 +164,8 @@ const struct symbol *symtab_find(const symtab *table, uint64_t address)
 	for (size_t left = table->count; left;) {
 		size_t half = (left + 1) / 2;
 
-		__builtin_prefetch(&table->items[after + half / 2]);
-		__builtin_prefetch(&table->items[after + half + (left - half) / 2]);
+		prefetch(&table->items[after + half / 2]);
+		prefetch(&table->items[after + half + (left - half) / 2]);
 		after += table->items[after + half - 1].start <= address ? half : 0;
 		left -= half;
 	}

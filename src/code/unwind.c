@@ -1,52 +1,28 @@
 #include "code/unwind.h"
 
-#include "base/hash.h"
-
-#define CACHED_RULES (1u << 15)
 #define WORD UINT64_C(8)
-
-struct cached_rule {
-	uint64_t key;
-	struct unwind_rule rule;
-};
 
 struct walk {
 	struct unwinder *unwinder;
 	struct unwind_input *input;
 	struct unwind_visitor *visitor;
 	uint64_t first_fp;
-	bool interrupted; /* the frame stopped at its pc, and is not in a call */
-	bool sp_is_rough; /* it follows from a frame record that may be anywhere in its frame */
+	uint64_t spare_at; /* where that register is, if it has not been read yet; or 0 */
+	bool interrupted;  /* the frame stopped at its pc, and is not in a call */
+	bool sp_is_rough;  /* it follows from a frame record that may be anywhere in its frame */
 };
 
 void unwinder_deinit(struct unwinder *unwinder)
 {
-	REPLACE(unwinder->rules, NULL);
+	rule_cache_deinit(&unwinder->rules);
+	vec_deinit(&unwinder->steps);
 }
 
 static struct unwind_rule find_rule(struct unwinder *unwinder, const struct unwind_place *place,
 				    bool interrupted)
 {
-	if (!place->cfi)
-		return (struct unwind_rule){ 0 };
-	if (!unwinder->rules)
-		unwinder->rules = xcalloc(CACHED_RULES, sizeof(*unwinder->rules));
-
-	/* No file has 2^38 bytes of code, so the key is exact. */
-	uint64_t key = cfi_serial(place->cfi) << 39 | (place->offset << 1 | interrupted);
-	struct cached_rule *pair = &unwinder->rules[hash_mix(0, key) % (CACHED_RULES / 2) * 2];
-
-	if (pair[0].key == key)
-		return pair[0].rule;
-	if (pair[1].key == key)
-		return pair[1].rule;
-
-	/* Most places where a thread is interrupted come once, and must not push out the calls. */
-	if (!interrupted)
-		pair[1] = pair[0];
-	pair[interrupted] =
-		(struct cached_rule){ key, cfi_rule(place->cfi, place->offset, interrupted) };
-	return pair[interrupted].rule;
+	return place->cfi ? cfi_rule(place->cfi, &unwinder->rules, place->offset, interrupted)
+			  : (struct unwind_rule){ 0 };
 }
 
 /* Whether the frame pointer leads to the caller's one, and the return address beside it. */
@@ -70,11 +46,25 @@ static void restore(struct registers *registers, unsigned number, const struct s
 		registers->known &= ~REGISTER_BIT(number);
 }
 
-static bool apply_rule(struct walk *walk, struct unwind_rule rule)
+/* Few rules need it, and it is often in a cache line that the walk would not touch otherwise. */
+static void restore_spare(struct walk *walk)
+{
+	struct unwind_input *input = walk->input;
+
+	if (walk->spare_at)
+		restore(&input->registers, input->architecture->spare, &input->stack,
+			TAKE_OR(walk->spare_at, 0));
+}
+
+static bool apply_rule(struct walk *walk, struct unwind_rule rule, struct unwind_step *step)
 {
 	const struct architecture *architecture = walk->input->architecture;
 	struct registers *registers = &walk->input->registers;
 	const struct stack_copy *stack = &walk->input->stack;
+
+	if (rule.base == architecture->spare)
+		restore_spare(walk);
+
 	uint64_t frame = registers->values[rule.base] + (uint64_t)(int64_t)rule.offset;
 	uint64_t sp = registers->values[architecture->sp], pc = registers->values[architecture->ra];
 
@@ -85,11 +75,14 @@ static bool apply_rule(struct walk *walk, struct unwind_rule rule)
 	    !(rule.ra ? stack_copy_read(stack, frame + (uint64_t)(int64_t)rule.ra, &pc)
 		      : registers_have(registers, architecture->ra)))
 		return false;
+	if (rule.ra && (rule.base == architecture->sp || rule.base == architecture->fp))
+		step->pc_at = frame + (uint64_t)(int64_t)rule.ra;
+	step->needs_fp = rule.base == architecture->fp;
 	if (rule.fp)
-		restore(registers, architecture->fp, stack, frame + (uint64_t)(int64_t)rule.fp);
+		restore(registers, architecture->fp, stack,
+			step->fp_at = frame + (uint64_t)(int64_t)rule.fp);
 	if (rule.spare)
-		restore(registers, architecture->spare, stack,
-			frame + (uint64_t)(int64_t)rule.spare);
+		walk->spare_at = frame + (uint64_t)(int64_t)rule.spare;
 	registers->known &= REGISTER_BIT(architecture->fp) | REGISTER_BIT(architecture->spare);
 	registers_set(registers, architecture->sp, frame);
 	registers->pc = pc & architecture->code_mask;
@@ -97,7 +90,7 @@ static bool apply_rule(struct walk *walk, struct unwind_rule rule)
 	return true;
 }
 
-static bool follow_frame_pointer(struct walk *walk)
+static bool follow_frame_pointer(struct walk *walk, struct unwind_step *step)
 {
 	const struct architecture *architecture = walk->input->architecture;
 	struct registers *registers = &walk->input->registers;
@@ -108,7 +101,10 @@ static bool follow_frame_pointer(struct walk *walk)
 	    !stack_copy_read(&walk->input->stack, record, &fp) ||
 	    !stack_copy_read(&walk->input->stack, record + WORD, &pc))
 		return false;
-	registers->known = 0;
+	step->needs_fp = true;
+	step->fp_at = record;
+	step->pc_at = record + WORD;
+	registers->known = walk->spare_at = 0;
 	registers_set(registers, architecture->fp, fp);
 	registers_set(registers, architecture->sp, record + 2 * WORD);
 	registers->pc = pc & architecture->code_mask;
@@ -158,69 +154,137 @@ static bool follow_chain(const struct walk *walk, size_t index, size_t room)
 	return false;
 }
 
-static bool step(struct walk *walk, struct unwind_rule rule, const struct unwind_place *place)
+static bool take_step(struct walk *walk, struct unwind_rule rule, const struct unwind_place *place,
+		      struct unwind_step *step)
 {
 	struct unwind_input *input = walk->input;
-	uint64_t sp = input->registers.values[input->architecture->sp];
 
 	if (rule.kind == RULE_PLAIN)
-		return apply_rule(walk, rule);
+		return apply_rule(walk, rule, step);
 	if (rule.kind == RULE_NONE)
-		return !place->is_opaque && follow_frame_pointer(walk);
+		return !place->is_opaque && follow_frame_pointer(walk, step);
 	walk->sp_is_rough = false;
-	return cfi_step(place->cfi, place->offset, &input->registers, &input->stack) &&
+	restore_spare(walk);
+	return cfi_step(place->cfi, &walk->unwinder->rules, place->offset, &input->registers,
+			&input->stack) &&
 	       (rule.kind == RULE_SIGNAL ||
-		input->registers.values[input->architecture->sp] >= sp + !walk->interrupted);
+		input->registers.values[input->architecture->sp] >= step->sp + !walk->interrupted);
 }
 
 /*
- * Each step waits for memory that another CPU wrote, and only then knows where the next will read.
- * But the next stack is mostly the same thread's, with its frames in the same places.
+ * How many of the trail's frames would still lead to its outermost. A walk has to wait for each
+ * word before it knows where the next is; here they are all on their way from memory at once.
  */
-static void prefetch_frames(struct unwinder *unwinder, const struct stack_copy *stack)
+static size_t count_intact(const unwind_trail *trail, const struct unwind_input *input)
 {
-	for (size_t i = 0; i < 4 && i * 64 < stack->size; i++)
-		__builtin_prefetch(stack->bytes + i * 64);
-	for (size_t i = 0; i < unwinder->place_count; i++)
-		if (unwinder->places[i] - stack->start < stack->size)
-			__builtin_prefetch(stack->bytes + (unwinder->places[i] - stack->start));
-	unwinder->place_count = 0;
+	size_t count = MIN(trail->count, 1);
+
+	for (uint64_t word; count < trail->count; count++) {
+		const struct unwind_step *step = &trail->items[count], *caller = step - 1;
+
+		if (!stack_copy_read(&input->stack, step->pc_at, &word) ||
+		    (word & input->architecture->code_mask) != caller->pc ||
+		    (step->fp_at &&
+		     (!stack_copy_read(&input->stack, step->fp_at, &word) || word != caller->fp)))
+			break;
+	}
+	return count;
 }
 
-bool unwind(struct unwinder *unwinder, struct unwind_input *input, struct unwind_visitor *visitor)
+/* `ahead` is the number of the trail's frames that the walk has not passed yet. */
+static bool meets_trail(const struct walk *walk, const struct unwind_step *here,
+			const unwind_trail *trail, size_t *ahead)
 {
-	const struct architecture *architecture = input->architecture;
-	struct walk walk = { unwinder, input, visitor, .interrupted = true };
+	while (*ahead && trail->items[*ahead - 1].sp < here->sp)
+		--*ahead;
+	if (!*ahead)
+		return false;
 
-	if (!architecture)
-		return follow_chain(&walk, 0, MOST_FRAMES);
-	prefetch_frames(unwinder, &input->stack);
-	walk.first_fp = input->registers.values[architecture->fp];
+	const struct unwind_step *step = &trail->items[*ahead - 1];
+
+	return step->sp == here->sp && step->pc == here->pc &&
+	       walk->unwinder->steps.count + *ahead <= MOST_FRAMES &&
+	       (!step->needs_fp ||
+		(step->fp == here->fp &&
+		 registers_have(&walk->input->registers, walk->input->architecture->fp)));
+}
+
+static void extend_trail(unwind_trail *trail, const struct unwinder *unwinder)
+{
+	trail->count = unwinder->skipped;
+	for (size_t i = unwinder->steps.count; i-- > 0 && unwinder->steps.items[i].pc_at;) {
+		struct unwind_step step = unwinder->steps.items[i];
+		bool caller_needs_fp = trail->count && vec_last(trail).needs_fp;
+
+		step.needs_fp |= caller_needs_fp && !step.fp_at;
+		step.fp_at = caller_needs_fp ? step.fp_at : 0;
+		vec_push(trail, step);
+	}
+}
+
+static bool follow_frames(struct walk *walk, const unwind_trail *trail)
+{
+	struct unwinder *unwinder = walk->unwinder;
+	const struct architecture *architecture = walk->input->architecture;
+	const struct registers *registers = &walk->input->registers;
+	size_t ahead = count_intact(trail, walk->input);
+
 	for (size_t room = MOST_FRAMES; room--;) {
+		struct unwind_step step = { .pc = registers->pc,
+					    .sp = registers->values[architecture->sp],
+					    .fp = registers->values[architecture->fp] };
+		bool is_ordinary = !walk->interrupted && !walk->sp_is_rough;
 		struct unwind_place place;
 
-		/* A call may be its function's last instruction, so the return address is no guide.
-		 */
-		if (!visitor->visit(visitor, input->registers.pc - !walk.interrupted, &place))
+		if (is_ordinary && meets_trail(walk, &step, trail, &ahead)) {
+			unwinder->skipped = ahead;
+			return true;
+		}
+		/* A call may end its function, so the return address is no guide. */
+		if (!walk->visitor->visit(walk->visitor, step.pc - !walk->interrupted, &place))
 			return false;
 
-		struct unwind_rule rule = find_rule(unwinder, &place, walk.interrupted);
+		struct unwind_rule rule = find_rule(unwinder, &place, walk->interrupted);
 
-		if (rule.kind == RULE_OUTERMOST)
+		if (rule.kind == RULE_SIGNAL && !walk->interrupted)
+			walk->visitor->amend(walk->visitor);
+
+		bool is_last = rule.kind == RULE_OUTERMOST,
+		     goes_on = !is_last && take_step(walk, rule, &place, &step);
+
+		step.pc_at = !is_ordinary ? 0 : is_last ? UINT64_MAX : step.pc_at;
+		vec_push(&unwinder->steps, step);
+		if (is_last)
 			return true;
-		if (rule.kind == RULE_SIGNAL && !walk.interrupted)
-			visitor->amend(visitor);
-		if (!step(&walk, rule, &place)) {
+		if (!goes_on) {
 			size_t index = has_frame_record(architecture, rule, &place)
-					       ? find_in_chain(&walk)
+					       ? find_in_chain(walk)
 					       : 0;
 
-			return index && follow_chain(&walk, index, room);
+			vec_last(&unwinder->steps).pc_at = 0;
+			return index && follow_chain(walk, index, room);
 		}
-		if (unwinder->place_count < PREFETCHED_FRAMES)
-			unwinder->places[unwinder->place_count++] =
-				input->registers.values[architecture->sp] - WORD;
-		walk.interrupted = rule.kind == RULE_SIGNAL;
+		walk->interrupted = rule.kind == RULE_SIGNAL;
 	}
 	return false;
+}
+
+bool unwind(struct unwinder *unwinder, struct unwind_input *input, struct unwind_visitor *visitor,
+	    unwind_trail *trail)
+{
+	struct walk walk = { unwinder, input, visitor, .interrupted = true };
+	bool is_whole;
+
+	unwinder->steps.count = unwinder->skipped = 0;
+	if (input->architecture) {
+		walk.first_fp = input->registers.values[input->architecture->fp];
+		is_whole = follow_frames(&walk, trail);
+	} else {
+		is_whole = follow_chain(&walk, 0, MOST_FRAMES);
+	}
+	if (is_whole)
+		extend_trail(trail, unwinder);
+	else
+		trail->count = 0;
+	return is_whole;
 }

@@ -4,6 +4,7 @@
 
 #define CPUS_EACH 16
 #define MOST_COLLECTORS 16
+#define FETCHED_AHEAD 1024
 
 struct collector {
 	struct collectors *crew;
@@ -48,6 +49,23 @@ static void defer(struct collector *collector, const struct feed *feed,
 	vec_push(&collector->deferred, kept);
 }
 
+/*
+ * Another CPU wrote these lines, and the hardware's prefetcher stops at each page. Records with a
+ * copied stack are all of one size, and the next one's start has its registers and inner frames.
+ */
+static void prefetch_ahead(const struct ring *ring, const struct perf_event_header *record)
+{
+	uint64_t mask = ring->size - 1, next = ring->tail + record->size;
+
+	if (record->size <= FETCHED_AHEAD) {
+		prefetch(ring->data + ((ring->tail + FETCHED_AHEAD) & mask));
+	} else if (next < ring->head) {
+		for (uint64_t at = 0; at < FETCHED_AHEAD; at += 64)
+			prefetch(ring->data + ((next + at) & mask));
+		prefetch(ring->data + ((next + record->size - 16) & mask));
+	}
+}
+
 static void drain(struct collector *collector, struct feed *feed)
 {
 	const struct locator *locator = collector->crew->locator;
@@ -73,9 +91,7 @@ static void drain(struct collector *collector, struct feed *feed)
 			feed->throttles += record->type == PERF_RECORD_THROTTLE && sample.pid != 0;
 			continue;
 		}
-		/* Another CPU wrote these lines, and the hardware's prefetcher stops at each page.
-		 */
-		__builtin_prefetch(ring.data + ((ring.tail + 1024) & (ring.size - 1)));
+		prefetch_ahead(&ring, record);
 		if (!record_decode_sample(feed->layout, record, &sample))
 			continue;
 		if (sample.time > until)

@@ -44,7 +44,7 @@ struct identity {
 struct row {
 	uint64_t samples, period;
 	uint64_t total_samples, total_period; /* where children are counted, with what it called */
-	uint64_t stamp;			      /* of the latest stack that was counted for it */
+	uint64_t open_calls;		      /* while children are being counted */
 	uint64_t key;			      /* a hash of the identity */
 
 	struct function *function; /* NULL if the fields have none, or its symbols are loading */

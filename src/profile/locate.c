@@ -112,25 +112,29 @@ static struct task *find_checked_task(const struct locator *locator, struct loca
 	return task;
 }
 
-static bool add_walked(const struct locator *locator, struct walker *walker,
-		       const struct sample *sample, struct table_key key, bool final)
+/* Returns false if the model thread must first find something out. */
+static bool locate_walked(const struct locator *locator, struct walker *walker,
+			  const struct sample *sample, struct table_key *key, bool final)
 {
-	walker->data.object = NULL;
-	if (sample->memory.present && locator->wants_data) {
-		struct data_search search = locate_data(locator, key.task, sample);
+	bool has_data = sample->memory.present && locator->wants_data;
+	struct walked_frame data = { 0 };
+
+	if (has_data) {
+		struct data_search search = locate_data(locator, key->task, sample);
 
 		if (!final &&
 		    (search.unread ||
-		     (search.unmapped && sample->time >= key.task->image->next_data_reading)))
+		     (search.unmapped && sample->time >= key->task->image->next_data_reading)))
 			return false;
-		walker->data = search.found;
-		walker->source = memory_source(&sample->memory);
+		data = search.found;
 	}
-	key.walked = walker_walk(walker, locator, key.task, sample, final);
-	if (key.walked)
-		table_add(&locator->profile->table,
-			  &(struct table_entry){ key, 1, sample->period });
-	return key.walked;
+	if (sample->stack.chain &&
+	    !(key->walked = walker_walk(walker, locator, key->task, sample, final)))
+		return false;
+	if (data.object)
+		key->walked =
+			walker_add_data(walker, key->walked, data, memory_source(&sample->memory));
+	return true;
 }
 
 static void place_in_time(const struct locator *locator, uint64_t time, struct table_key *key,
@@ -186,8 +190,11 @@ bool locate_sample(const struct locator *locator, struct locate_cache *cache,
 		return false;
 	if (locator->step)
 		place_in_time(locator, sample->time, &key, &times);
-	if (sample->stack.chain || (sample->memory.present && locator->wants_data))
-		return add_walked(locator, &cache->walker, sample, key, final);
+	if (sample->stack.chain || (sample->memory.present && locator->wants_data)) {
+		if (!locate_walked(locator, &cache->walker, sample, &key, final))
+			return false;
+		times.end = 0;
+	}
 	remember(&profile->table, cache, sample, &key, times);
 	return true;
 }

@@ -1,7 +1,5 @@
 #include "profile/profile.h"
 
-#include "code/kernel.h"
-
 /* How much later than its timestamp a sample may still be found in a ring. */
 #define SAMPLE_GRACE (500 * MILLISECOND)
 #define EMPTYING_PERIOD (10 * SECOND)
@@ -10,7 +8,6 @@ struct cut {
 	struct profile *profile;
 	struct slice *const *by_slot;
 	bool any;
-	VEC(uint64_t) keys;
 	struct table_entry batch[ENTRIES_AHEAD];
 	size_t batched;
 };
@@ -21,6 +18,7 @@ void profile_init(struct profile *profile, const struct profile_config *config, 
 	pthread_mutex_init(&profile->lock, NULL);
 	tasks_init(&profile->tasks);
 	table_init(&profile->table);
+	stacks_init(&profile->stacks);
 	naming_init(&profile->naming, &profile->tasks.objects, bell, &config->naming);
 }
 
@@ -31,7 +29,7 @@ void profile_deinit(struct profile *profile)
 	vec_deinit(&profile->events);
 	history_deinit(&profile->history, &profile->tasks);
 	naming_deinit(&profile->naming);
-	hash_deinit(&profile->stacks.all);
+	stacks_deinit(&profile->stacks);
 	table_deinit(&profile->table);
 	tasks_deinit(&profile->tasks);
 	pthread_mutex_destroy(&profile->lock);
@@ -68,77 +66,43 @@ void profile_set_event(struct profile *profile, unsigned index, const struct pro
 	vec_splice(&profile->events, index, index < profile->events.count, event, 1);
 }
 
-/* Where code comes and goes, an address is the same place only within one slice. */
-static uint64_t key_under(uint64_t caller, const struct walked_frame *frame,
-			  const struct profile *profile, uint64_t now)
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than a stack */
+struct stack *profile_intern(struct profile *profile, const struct walked *walked, uint64_t now)
 {
-	const struct object *object = frame->object;
-	bool is_fleeting =
-		!profile->tasks.recorded && (object->kind == OBJECT_JIT ||
-					     (object == profile->naming.kernel &&
-					      !kernel_is_settled(object->contents, frame->offset)));
+	if (!walked->caller)
+		return stacks_root(&profile->stacks, walked->cut);
 
-	return hash_mix(caller + object->serial * 0x9e3779b97f4a7c15 + (is_fleeting ? now : 0),
-			frame->offset);
-}
+	struct stack *stack = stacks_find(&profile->stacks, walked->key);
 
-/* Most of a stack has been seen before, so only its inner frames are looked up. */
-static struct stack *intern(struct cut *cut, struct walked *walked, uint64_t now)
-{
-	struct stacks *stacks = &cut->profile->stacks;
-
-	if (!walked || !walked->has_stack || walked->interned)
-		return walked ? stack_hold(walked->interned) : NULL;
-
-	struct stack *root = stacks_root(stacks, walked->cut), *stack = NULL;
-	uint64_t key = root->key;
-	size_t known = 0;
-
-	vec_reserve(&cut->keys, walked->count);
-	for (size_t i = walked->count; i-- > 0;)
-		cut->keys.items[i] = key = key_under(key, &walked->frames[i], cut->profile, now);
-	while (known < walked->count && !(stack = stacks_find(stacks, cut->keys.items[known])))
-		known++;
 	if (stack)
-		stack_drop(root);
-	for (stack = stack ? stack : root; known-- > 0;) {
-		const struct walked_frame *frame = &walked->frames[known];
-
-		stack = stack_extend(stack, location_get(frame->object, frame->offset),
-				     cut->keys.items[known]);
-		naming_note_sampled(&cut->profile->naming, stack->location, now);
-	}
-	walked->interned = stack;
-	return stack_hold(stack);
-}
-
-struct stack *profile_intern(struct profile *profile, struct walked *walked, uint64_t now)
-{
-	struct cut cut = { .profile = profile };
-	struct stack *stack = intern(&cut, walked, now);
-
-	vec_deinit(&cut.keys);
+		return stack;
+	hash_prefetch(&walked->frame.object->locations, walked->frame.offset);
+	stack = profile_intern(profile, walked->caller, now);
+	stack = stack_extend(stack, location_get(walked->frame.object, walked->frame.offset),
+			     walked->key);
+	naming_note_sampled(&profile->naming, stack->location, now);
 	return stack;
 }
 
 static void add_entry(struct cut *cut, const struct table_entry *counted)
 {
 	struct slice *slice = cut->by_slot[counted->key.slot];
-	struct walked *walked = counted->key.walked;
+	const struct walked *walked = counted->key.walked;
 	struct entry entry = {
 		.location = location_get(counted->key.object, counted->key.offset),
-		.stack = intern(cut, walked, slice->end),
 		.task = task_hold(counted->key.task),
 		.period = counted->period,
 		.samples = counted->samples & ((UINT64_C(1) << 42) - 1),
 		.cpu = counted->key.cpu & CPU_FOLDED,
 	};
 
-	if (walked && walked->data.object) {
-		entry.data = location_get(walked->data.object, walked->data.offset);
+	if (walked && walked->is_data) {
+		entry.data = location_get(walked->frame.object, walked->frame.offset);
 		entry.source = walked->source;
 		naming_note_sampled(&cut->profile->naming, entry.data, slice->end);
+		walked = walked->caller;
 	}
+	entry.stack = walked ? profile_intern(cut->profile, walked, slice->end) : NULL;
 	vec_push(&slice->entries, entry);
 	entry.task->process->sampled_at = MAX(entry.task->process->sampled_at, slice->end);
 	naming_note_sampled(&cut->profile->naming, entry.location, slice->end);
@@ -148,9 +112,14 @@ static void add_entry(struct cut *cut, const struct table_entry *counted)
 /* In batches, so that what they point at is on its way from memory before it is needed. */
 static void add_batch(struct cut *cut)
 {
-	for (size_t i = 0; i < cut->batched; i++)
-		__builtin_prefetch(
-			hash_get(&cut->batch[i].key.object->locations, cut->batch[i].key.offset));
+	for (size_t i = 0; i < cut->batched; i++) {
+		const struct table_key *key = &cut->batch[i].key;
+		const struct walked *walked = key->walked;
+
+		prefetch(hash_get(&key->object->locations, key->offset));
+		for (int depth = 0; walked && depth < 8; depth++, walked = walked->caller)
+			hash_prefetch(&cut->profile->stacks.all, walked->key);
+	}
 	for (size_t i = 0; i < cut->batched; i++)
 		add_entry(cut, &cut->batch[i]);
 	cut->batched = 0;
@@ -161,8 +130,9 @@ static void take_entry(const struct table_entry *counted, void *context)
 	struct cut *cut = context;
 
 	hash_prefetch(&counted->key.object->locations, counted->key.offset);
-	__builtin_prefetch(counted->key.task);
-	__builtin_prefetch(&counted->key.task->references);
+	prefetch(counted->key.walked);
+	prefetch(counted->key.task);
+	prefetch(&counted->key.task->references);
 	cut->batch[cut->batched++] = *counted;
 	if (cut->batched == ENTRIES_AHEAD)
 		add_batch(cut);
@@ -174,7 +144,7 @@ bool profile_drain(struct profile *profile, struct slice *const *by_slot)
 
 	table_drain(&profile->table, take_entry, &cut);
 	add_batch(&cut);
-	vec_deinit(&cut.keys);
+	profile->cuts++;
 	return cut.any;
 }
 

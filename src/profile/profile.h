@@ -42,6 +42,7 @@ struct profile {
 	struct tasks tasks;
 	struct table table;
 	struct stacks stacks;
+	uint64_t cuts;
 	slice_vec unpublished;
 	bool look_again;
 	uint64_t next_emptying;
@@ -67,8 +68,8 @@ void profile_unlock(struct profile *profile);
 unsigned profile_event_index(const struct profile *profile, const struct event *event);
 void profile_set_event(struct profile *profile, unsigned index, const struct profile_event *event);
 
-/* A reference to the walk's stack, or NULL. */
-struct stack *profile_intern(struct profile *profile, struct walked *walked, uint64_t now);
+/* A reference to the walk's stack. */
+struct stack *profile_intern(struct profile *profile, const struct walked *walked, uint64_t now);
 /* Empties the table into the slices that its keys name. Returns whether any has samples. */
 bool profile_drain(struct profile *profile, struct slice *const *by_slot);
 /* Keeps full slices, oldest first, for profile_publish(). Forgets what no later sample can need. */

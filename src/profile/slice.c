@@ -2,7 +2,7 @@
 
 /* With the allocator's overhead and a share of the hash tables. */
 #define LOCATION_BYTES 80
-#define STACK_BYTES (sizeof(struct stack) + 56)
+#define STACK_BYTES (sizeof(struct stack) + 48)
 #define TASK_BYTES (sizeof(struct task) + sizeof(struct process) + 96)
 
 struct slice *slice_create(unsigned event, uint64_t start, uint64_t end)
@@ -13,13 +13,36 @@ struct slice *slice_create(unsigned event, uint64_t start, uint64_t end)
 	return slice;
 }
 
+/* Breadth first, so that many are on their way from memory at once. */
+static size_t count_frames(const struct slice *slice)
+{
+	static _Atomic uint16_t stamps;
+	VEC(struct stack *) queue = { 0 };
+	uint16_t stamp = ++stamps;
+	size_t count = 0;
+
+	vec_foreach(entry, &slice->entries)
+		if (entry->stack)
+			vec_push(&queue, entry->stack);
+	for (size_t kept = 0; queue.count; queue.count = TAKE_OR(kept, 0)) {
+		for (size_t i = 0; i < queue.count; i++) {
+			struct stack *stack = queue.items[i];
+
+			prefetch(&queue.items[MIN(i + ENTRIES_AHEAD, queue.count - 1)]->stamp);
+			if (stack->caller && TAKE_OR(stack->stamp, stamp) != stamp)
+				queue.items[kept++] = stack->caller;
+		}
+		count += kept;
+	}
+	vec_deinit(&queue);
+	return count;
+}
+
 void slice_seal(struct slice *slice)
 {
-	static uint16_t stamp;
 	struct hash ended = { 0 };
 
-	stamp++;
-	slice->bytes = sizeof(*slice);
+	slice->bytes = sizeof(*slice) + count_frames(slice) * STACK_BYTES;
 	/* A location is charged in part to each entry, and a task only once history alone keeps it.
 	 */
 	vec_foreach(entry, &slice->entries) {
@@ -28,11 +51,6 @@ void slice_seal(struct slice *slice)
 		slice_prefetch(slice, entry);
 		slice->bytes += sizeof(*entry) + LOCATION_BYTES / entry->location->references;
 		slice->bytes += entry->data ? LOCATION_BYTES / entry->data->references : 0;
-		for (struct stack *stack = entry->stack;
-		     stack && stack->location && stack->stamp != stamp; stack = stack->caller) {
-			stack->stamp = stamp;
-			slice->bytes += STACK_BYTES;
-		}
 		if (task->process->facts.exited || task->overtaken || task->ended != NEVER)
 			hash_add(&ended, (uintptr_t)task);
 	}
@@ -186,8 +204,7 @@ static void add_entries(struct slice *sum, struct hash *index, const struct slic
 
 			if (slice_prefetch(part, entry) &&
 			    entry[ENTRIES_AHEAD / 2].location->function)
-				__builtin_prefetch(
-					&entry[ENTRIES_AHEAD / 2].location->function->whole);
+				prefetch(&entry[ENTRIES_AHEAD / 2].location->function->whole);
 			entries[i] = coarsen(*entry, sum->lacks, tasks);
 		}
 		for (size_t i = 0; i < count; i++)

@@ -102,8 +102,9 @@ static inline bool slice_prefetch(const struct slice *slice, const struct entry 
 {
 	if (slice->entries.items + slice->entries.count - entry <= ENTRIES_AHEAD)
 		return false;
-	__builtin_prefetch(entry[ENTRIES_AHEAD].location);
-	__builtin_prefetch(entry[ENTRIES_AHEAD].task);
+	prefetch(entry[ENTRIES_AHEAD].location);
+	prefetch(entry[ENTRIES_AHEAD].task);
+	prefetch(entry[ENTRIES_AHEAD].stack);
 	return true;
 }
 

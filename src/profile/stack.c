@@ -7,14 +7,23 @@ struct stack *stack_hold(struct stack *stack)
 	return stack;
 }
 
+void stacks_init(struct stacks *stacks)
+{
+	*stacks = (struct stacks){ .pool.size = sizeof(struct stack) };
+	for (unsigned cut = 0; cut < ARRAY_SIZE(stacks->roots); cut++)
+		stacks->roots[cut] =
+			(struct stack){ .owner = stacks, .key = STACK_ROOT_KEY(cut), .cut = cut };
+}
+
+void stacks_deinit(struct stacks *stacks)
+{
+	hash_deinit(&stacks->all);
+	pool_deinit(&stacks->pool);
+}
+
 struct stack *stacks_root(struct stacks *stacks, bool cut)
 {
-	struct stack *root = &stacks->roots[cut];
-
-	root->siblings = &stacks->all;
-	root->cut = cut;
-	root->key = 1 + cut;
-	return stack_hold(root);
+	return stack_hold(&stacks->roots[cut]);
 }
 
 struct stack *stacks_find(struct stacks *stacks, uint64_t key)
@@ -24,16 +33,16 @@ struct stack *stacks_find(struct stacks *stacks, uint64_t key)
 
 struct stack *stack_extend(struct stack *caller, struct location *location, uint64_t key)
 {
-	struct stack *stack = xmalloc(sizeof(*stack));
+	struct stack *stack = pool_take(&caller->owner->pool);
 
 	*stack = (struct stack){ .caller = caller,
 				 .location = location,
 				 .outermost = caller->location ? caller->outermost : location,
-				 .siblings = caller->siblings,
+				 .owner = caller->owner,
 				 .key = key,
 				 .references = 1,
 				 .cut = caller->cut };
-	hash_set(stack->siblings, key, stack);
+	hash_set(&stack->owner->all, key, stack);
 	return stack;
 }
 
@@ -60,9 +69,9 @@ void stack_drop(struct stack *stack)
 	while (stack && !--stack->references && stack->caller) {
 		struct stack *caller = stack->caller;
 
-		hash_remove(stack->siblings, stack->key, stack);
+		hash_remove(&stack->owner->all, stack->key, stack);
 		location_drop(stack->location);
-		free(stack);
+		pool_give(&caller->owner->pool, stack);
 		stack = caller;
 	}
 }

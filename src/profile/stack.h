@@ -5,25 +5,33 @@
  */
 #pragma once
 
+#include "base/pool.h"
 #include "code/object.h"
 
 struct stack {
 	struct stack *caller;	   /* NULL in the two roots, which have no frame */
 	struct location *location; /* within the call, or where it was interrupted */
 	const struct location *outermost;
-	struct hash *siblings; /* the table that it is interned in */
-	uint64_t key;	       /* of all its frames */
+	struct stacks *owner;
+	uint64_t key;	/* of all its frames */
 	uint64_t shape; /* of all its functions; 0 until it is asked for and they are known */
 	unsigned references;
-	uint16_t stamp; /* of the latest slice that has counted its bytes */
-	bool cut;	/* the walk did not reach the outermost frame */
+	uint32_t call_hint; /* the reader's */
+	uint16_t stamp;	    /* of the latest slice that has counted its bytes */
+	bool cut;	    /* the walk did not reach the outermost frame */
 };
 
-/* A zeroed one is empty. It must not move. */
+#define STACK_ROOT_KEY(cut) (1u + (cut))
+
+/* It must not move. */
 struct stacks {
 	struct hash all;
+	struct pool pool;
 	struct stack roots[2];
 };
+
+void stacks_init(struct stacks *stacks);
+void stacks_deinit(struct stacks *stacks);
 
 /* These return a reference. stacks_find() gives NULL if there is none with that key. */
 struct stack *stacks_root(struct stacks *stacks, bool cut);

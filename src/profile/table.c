@@ -97,7 +97,7 @@ static uint64_t tag_of(const struct table_key *key)
 
 void table_expect(const struct table *table, const struct table_key *key)
 {
-	__builtin_prefetch(&table->first->slots[(tag_of(key) >> 2) & (table->first->size - 1)]);
+	prefetch(&table->first->slots[(tag_of(key) >> 2) & (table->first->size - 1)]);
 }
 
 void table_add(struct table *table, const struct table_entry *entry)

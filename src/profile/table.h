@@ -14,7 +14,7 @@ struct table_key {
 	struct object *object;
 	uint64_t offset;
 	struct task *task;
-	struct walked *walked; /* its stack and its data, or NULL */
+	const struct walked *walked; /* its stack and its data, or NULL */
 	uint32_t cpu;
 	uint32_t slot; /* which slice it is for; on a live machine, its event */
 };

@@ -1,163 +1,10 @@
-#include "profile/likeness.h"
-#include "profile/tally_stacks.h"
-
-#include "base/text.h"
+#include "profile/tally_parts.h"
 
 /* Beyond this they are mostly of processes that have gone, and are forgotten. */
 #define MOST_VERDICTS 200000
 #define FEW_NODES 1000
-#define LEAST_ACTIVITY 20 /* one part in so many of one thread's time */
-
-/* An interrupt that comes on an idle CPU is work, although the idle task is charged with it. */
-static bool is_idle(const struct entry *entry)
-{
-	const struct function *function = entry->location->function;
-
-	return entry->location->object->in_kernel && entry->task->process->pid == 0 &&
-	       (!function || function->idle);
-}
-
-static bool is_set_apart(const struct entry *entry, bool counts_idle)
-{
-	return entry_is_of_waits(entry) && (entry_state(entry) == STATE_RUNNING ||
-					    (entry_state(entry) == STATE_IDLE && !counts_idle));
-}
-
-static bool has_values(const struct entry *entry, const struct identity *identity)
-{
-	for_each_field(field, identity->fields)
-		if (entry_value(entry, field) != identity->values[field])
-			return false;
-	return true;
-}
-
-static bool matches_zoom(const struct query *query, const struct entry *entry)
-{
-	if (entry->location->object->in_kernel ? query->hide_kernel : query->hide_user)
-		return false;
-	if (!has_values(entry, &query->zoom) ||
-	    (query->alike.fields && !entry_is_like(entry, &query->alike)))
-		return false;
-
-	if (!query->through.fields)
-		return true;
-
-	struct entry moved = *entry;
-
-	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames)) {
-		moved.location = frames.location;
-		if (has_values(&moved, &query->through))
-			return true;
-	}
-	return false;
-}
-
-static bool is_in_zoom(const struct tally *tally, const struct entry *entry)
-{
-	if (tally->query.fields & FIELD(LOCK) && !(entry->data && entry_is_of_waits(entry)))
-		return false;
-	return !(tally->memory.accesses_only && source_level(entry->source) == LEVEL_NO_ACCESS) &&
-	       matches_zoom(&tally->query, entry);
-}
-
-uint64_t query_sum_slice(const struct query *query, const struct slice *slice)
-{
-	uint64_t period = 0;
-
-	vec_foreach(entry, &slice->entries) {
-		slice_prefetch(slice, entry);
-		if (!is_idle(entry) && !entry->task->is_context && !is_set_apart(entry, false) &&
-		    matches_zoom(query, entry) &&
-		    !(query->only_living && entry->task->process->shown.exited))
-			period += entry->period;
-	}
-	return period;
-}
-
-static bool allows_comm(const string_vec *names, const char *comm)
-{
-	vec_foreach(name, names)
-		if (strncmp(*name, comm, COMM_SIZE - 1) == 0)
-			return true;
-	return !names->count;
-}
-
-static bool allows_id(const int_vec *ids, int id)
-{
-	return !ids->count || int_vec_has(ids, id);
-}
-
-static bool allows_object(const string_vec *names, const struct object *object)
-{
-	vec_foreach(name, names)
-		if (strcmp(*name, object->name) == 0 || strcmp(*name, object->path) == 0 ||
-		    (strcmp(*name, "[kernel.kallsyms]") == 0 &&
-		     strcmp(object->name, "[kernel]") == 0))
-			return true;
-	return !names->count;
-}
-
-static bool allows_function(struct tally *tally, const string_vec *names, struct function *function)
-{
-	if (!names->count || !function)
-		return !names->count;
-
-	size_t verdict = hash_get_index(&tally->verdicts, function->key);
-
-	if (verdict == HASH_NO_INDEX) {
-		verdict = false;
-		vec_foreach(name, names)
-			verdict |= function_is_called(function, *name);
-		hash_set_index(&tally->verdicts, function->key, verdict);
-	}
-	return verdict;
-}
-
-/* Every wait ends in the kernel, so any of its frames will do. */
-static bool allows_code(struct tally *tally, const struct name_filter *names,
-			const struct entry *entry)
-{
-	bool by_any = entry_is_of_waits(entry) && !(tally->query.fields & CODE_FIELDS);
-	struct entry moved = *entry;
-
-	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames)) {
-		moved.location = frames.location;
-		if (allows_object(&names->objects, entry_object(&moved)) &&
-		    allows_function(tally, &names->symbols, moved.location->function))
-			return true;
-		if (!by_any)
-			break;
-	}
-	return false;
-}
-
-static bool passes(struct tally *tally, const struct row_filter *filter, const struct entry *entry)
-{
-	unsigned fields = fields_with_implied(filter->fields);
-	uint64_t key = hash_mix(entry_key(entry, fields), filter->version);
-	size_t verdict = hash_get_index(&tally->verdicts, key);
-
-	if (verdict == HASH_NO_INDEX) {
-		struct row row = entry_row(entry, fields, key);
-
-		verdict = filter->accepts(filter, &row);
-		hash_set_index(&tally->verdicts, key, verdict);
-	}
-	return verdict;
-}
-
-bool tally_allows(struct tally *tally, const struct entry *entry)
-{
-	const struct name_filter *names = tally->query.names;
-
-	for (const struct row_filter *filter = tally->query.filters; filter; filter = filter->next)
-		if (!passes(tally, filter, entry))
-			return false;
-	return !names || (allows_comm(&names->comms, entry->task->name) &&
-			  allows_id(&names->pids, entry->task->process->pid) &&
-			  allows_id(&names->tids, entry->task->tid) &&
-			  allows_id(&names->cpus, entry->cpu) && allows_code(tally, names, entry));
-}
+#define ENTRIES_IN_HASTE 4096 /* between looks at the clock */
+#define LEAST_ACTIVITY 20     /* one part in so many of one thread's time */
 
 void tally_settle_row(struct tally *tally, struct row *row)
 {
@@ -197,14 +44,20 @@ struct row *tally_get_row(struct tally *tally, const struct entry *entry)
 	return &tally->rows.items[at];
 }
 
-/* If so, its window has only the slices with stacks. */
-static bool query_needs_stacks(const struct query *query)
+static unsigned query_all_fields(const struct query *query)
 {
 	unsigned fields = query->fields | query->zoom.fields | query->alike.fields;
 
 	for (const struct row_filter *filter = query->filters; filter; filter = filter->next)
 		fields |= filter->fields;
-	return query->children || query->graph.kind || query->through.fields || fields & FIELD(OWN);
+	return fields;
+}
+
+/* If so, its window has only the slices with stacks. */
+static bool query_needs_stacks(const struct query *query)
+{
+	return query->children || query->graph.kind || query->through.fields ||
+	       query_all_fields(query) & FIELD(OWN);
 }
 
 static void count_stack(struct tally *tally, const struct entry *entry, uint64_t sign)
@@ -215,7 +68,7 @@ static void count_stack(struct tally *tally, const struct entry *entry, uint64_t
 	tally->stacks += entry->samples * sign;
 	tally->whole_stacks += stack_is_whole(stack, entry->location) ? entry->samples * sign : 0;
 	if (tally->query.children)
-		tally_count_children(tally, entry, sign);
+		tally_gather_calls(tally, entry);
 	if (tally->query.graph.kind)
 		tally_count_graph(tally, entry, sign);
 }
@@ -248,7 +101,7 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 					     ? entry_is_loading(entry)
 					     : !entry->location->function;
 	tally->saw_loading |= entry->data && !entry->data->function;
-	if (is_idle(entry) && !tally->keeps_idle) {
+	if (entry_is_idle(entry) && !tally->keeps_idle) {
 		tally->idle += samples;
 		tally->idle_period += period;
 		return;
@@ -256,15 +109,15 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 	if (entry->task->is_context)
 		return;
 
-	bool in_zoom = is_in_zoom(tally, entry);
+	bool in_zoom = tally_has_in_zoom(tally, entry);
 
 	tally->states[entry_state(entry)] += in_zoom ? period : 0;
-	if (is_set_apart(entry, tally->counts_idle_waits)) {
+	if (entry_is_set_apart(entry, tally->counts_idle_waits)) {
 		if (in_zoom)
 			count_apart(tally, entry, sign);
 		return;
 	}
-	tally->idle_period += in_zoom && is_idle(entry) ? period : 0;
+	tally->idle_period += in_zoom && entry_is_idle(entry) ? period : 0;
 	tally->period += in_zoom ? period : 0;
 	tally->kernel_period += in_zoom && entry->location->object->in_kernel ? period : 0;
 	if (in_zoom && entry->stack)
@@ -287,34 +140,64 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 	tally_settle_row(tally, row);
 }
 
-static void prefetch_row(const struct tally *tally, const struct entry *entry)
+void tally_prefetch_row(const struct tally *tally, const struct location *location)
 {
-	const struct function *function = entry->location->function;
+	const struct function *function = location->function;
 
 	if (!function || function->row_hint >= tally->rows.count)
 		return;
 
 	const struct row *row = &tally->rows.items[function->row_hint];
 
-	__builtin_prefetch(row);
-	__builtin_prefetch(&row->cells[tally->spread.first]);
+	prefetch(row);
+	prefetch(&row->cells[tally->spread.first]);
 }
 
-static void count_slice(struct tally *tally, const struct slice *slice, uint64_t sign)
+static void count_entries(struct tally *tally, const struct slice *slice, size_t first, size_t end,
+			  uint64_t sign)
 {
 	bool by_function = tally_is_by_function(tally) && !tally->query.zoom.fields;
 
 	trend_spread_init(&tally->spread, slice, tally->scale.cell);
-	vec_foreach(entry, &slice->entries) {
+	for (size_t i = first; i < end; i++) {
+		const struct entry *entry = &slice->entries.items[i];
+
 		if (slice_prefetch(slice, entry) && by_function) {
 			const struct function *function =
 				entry[ENTRIES_AHEAD * 2 / 3].location->function;
 
-			__builtin_prefetch(function ? &function->row_hint : NULL);
-			prefetch_row(tally, entry + ENTRIES_AHEAD / 3);
+			prefetch(function ? &function->row_hint : NULL);
+			tally_prefetch_row(tally, entry[ENTRIES_AHEAD / 3].location);
 		}
 		count_entry(tally, entry, sign);
 	}
+	tally_count_calls(tally, sign);
+}
+
+static bool is_late(const struct tally *tally)
+{
+	return tally->query.haste && clock_now() > tally->query.haste->deadline;
+}
+
+/* Returns whether the slice that is moving, if any, has got there. */
+static bool carry_on(struct tally *tally, struct history *history)
+{
+	if (!tally->moving.held.count)
+		return true;
+
+	const struct slice *slice = tally->moving.held.items[0];
+	size_t *counted = &tally->moving.counted,
+	       most = tally->query.haste ? ENTRIES_IN_HASTE : SIZE_MAX;
+
+	do {
+		size_t first = *counted;
+
+		*counted += MIN(slice->entries.count - first, most);
+		count_entries(tally, slice, first, *counted, tally->moving.sign);
+	} while (*counted < slice->entries.count && !is_late(tally));
+	if (*counted == slice->entries.count)
+		history_release(history, &tally->moving.held);
+	return !tally->moving.held.count;
 }
 
 /* Appends the slices of `these` that are not among `those`, the newest first. */
@@ -340,25 +223,29 @@ static int compare_slices(const void *left, const void *right)
 static void move_window(struct tally *tally, struct history *history, const slice_vec *window,
 			const slice_vec *going)
 {
-	struct haste *haste = tally->query.haste;
 	slice_vec coming = { 0 }, gone = { 0 };
+	bool began = tally->moving.held.count;
 	size_t done = 0;
 
 	list_others(window, &tally->slices, &coming);
-	for (; done < coming.count + going->count &&
-	       !(done && haste && clock_now() > haste->deadline);
-	     done++) {
-		if (done < coming.count) {
-			count_slice(tally, coming.items[done], 1);
-			history_hold(&tally->slices, coming.items[done]);
-		} else {
-			count_slice(tally, going->items[done - coming.count], UINT64_MAX);
-			vec_push(&gone, going->items[done - coming.count]);
-		}
+	for (; carry_on(tally, history) && done < coming.count + going->count &&
+	       !(began && is_late(tally));
+	     done++, began = true) {
+		bool comes = done < coming.count;
+		struct slice *slice =
+			comes ? coming.items[done] : going->items[done - coming.count];
+
+		history_hold(&tally->moving.held, slice);
+		tally->moving.counted = 0;
+		tally->moving.sign = comes ? 1 : UINT64_MAX;
+		if (comes)
+			history_hold(&tally->slices, slice);
+		else
+			vec_push(&gone, slice);
 	}
-	tally->unfinished = done < coming.count + going->count;
-	if (haste)
-		haste->unfinished |= tally->unfinished;
+	tally->unfinished = done < coming.count + going->count || tally->moving.held.count;
+	if (tally->query.haste)
+		tally->query.haste->unfinished |= tally->unfinished;
 	coming.count = 0;
 	list_others(&tally->slices, &gone, &coming);
 	vec_sort(&coming, compare_slices);
@@ -412,7 +299,9 @@ static bool groups_alike(const struct query *a, const struct query *b)
 void tally_deinit(struct tally *tally, struct profile *profile)
 {
 	history_release(&profile->history, &tally->slices);
+	history_release(&profile->history, &tally->moving.held);
 	vec_deinit(&tally->rows);
+	vec_deinit(&tally->calls);
 	hash_deinit(&tally->index);
 	hash_deinit(&tally->verdicts);
 	graph_deinit(&tally->graph);
@@ -448,9 +337,29 @@ static bool counts_idle_waits(const struct profile *profile, const struct query 
 		duration += window->items[i]->totals.duration;
 	for (size_t i = 0; i < window->count && active * LEAST_ACTIVITY <= duration; i++)
 		vec_foreach(entry, &window->items[i]->entries)
-			if (entry_state(entry) != STATE_IDLE && matches_zoom(query, entry))
+			if (entry_state(entry) != STATE_IDLE && query_matches_zoom(query, entry))
 				active += entry->period;
 	return query->with_idle_waits || active * LEAST_ACTIVITY <= duration;
+}
+
+/* A slice's entries are in no order, so a part of them is like all, for that part of its time. */
+static void sum_totals(struct tally *tally)
+{
+	tally->totals = (struct totals){ 0 };
+	tally->lacks = 0;
+	vec_foreach(slice, &tally->slices) {
+		totals_add(&tally->totals, &(*slice)->totals);
+		tally->lacks |= (*slice)->lacks;
+	}
+	vec_foreach(slice, &tally->moving.held) {
+		const struct totals *all = &(*slice)->totals;
+		double rest = 1 - (double)tally->moving.counted / (double)(*slice)->entries.count;
+
+		tally->totals.duration -=
+			(uint64_t)((double)all->duration * rest) * tally->moving.sign;
+		tally->totals.period -= (uint64_t)((double)all->period * rest) * tally->moving.sign;
+		tally->totals.busy -= (uint64_t)((double)all->busy * rest) * tally->moving.sign;
+	}
 }
 
 void tally_update(struct tally *tally, struct profile *profile, const slice_vec *slices,
@@ -480,7 +389,7 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 	if (!groups_alike(&tally->query, &query) || tally->filters_version != filters_version ||
 	    tally->scale.cell != scale.cell || tally->counts_idle_waits != with_idle ||
 	    going.count * 2 >= tally->slices.count ||
-	    (is_stale && (going.count || !tally->unfinished))) {
+	    (is_stale && (going.count || !tally->unfinished || tally->moving.sign != 1))) {
 		tally_deinit(tally, profile);
 		tally->renames = profile->naming.renames;
 		going.count = 0;
@@ -488,6 +397,7 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 	tally->query = query;
 	tally->scale = scale;
 	tally->counts_idle_waits = with_idle;
+	tally->all_fields = query_all_fields(&query);
 	tally->needs_stacks = query_needs_stacks(&query);
 	tally->may_be_loading = profile->naming.waiting;
 	tally->filters_version = filters_version;
@@ -498,12 +408,7 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 	history_release(&profile->history, &window);
 	vec_deinit(&going);
 
-	tally->totals = (struct totals){ 0 };
-	tally->lacks = 0;
-	vec_foreach(slice, &tally->slices) {
-		totals_add(&tally->totals, &(*slice)->totals);
-		tally->lacks |= (*slice)->lacks;
-	}
+	sum_totals(tally);
 }
 
 const struct row *tally_find(const struct tally *tally, uint64_t key)
@@ -518,10 +423,11 @@ void tally_visit(const struct tally *tally, void (*visit)(const struct entry *en
 {
 	vec_foreach(slice, &tally->slices)
 		vec_foreach(entry, &(*slice)->entries)
-			if ((tally->keeps_idle || !is_idle(entry)) && !entry->task->is_context &&
-			    !is_set_apart(entry, tally->counts_idle_waits ||
-							 tally->query.fields & FIELD(LOCK)) &&
-			    is_in_zoom(tally, entry))
+			if ((tally->keeps_idle || !entry_is_idle(entry)) &&
+			    !entry->task->is_context &&
+			    !entry_is_set_apart(entry, tally->counts_idle_waits ||
+							       tally->query.fields & FIELD(LOCK)) &&
+			    tally_has_in_zoom(tally, entry))
 				visit(entry, context);
 }
 

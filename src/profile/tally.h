@@ -49,7 +49,7 @@ struct graph_request {
 	const struct hash *rows; /* their keys, or NULL for all */
 };
 
-/* Lets updates stop early, each after at least one slice, and be carried on by the next. */
+/* Lets updates stop early, each after some thousands of entries, and be carried on by the next. */
 struct haste {
 	uint64_t deadline;
 	bool unfinished; /* set by any that does */
@@ -104,7 +104,14 @@ struct tally {
 	uint64_t filters_version;
 	uint64_t renames;
 	bool unfinished, saw_loading, may_be_loading, needs_stacks;
-	uint64_t stamp;
+	unsigned all_fields; /* that its rows, its zooms and its filters go by */
+	/* A slice that is on its way in or out. It is among `slices` only if it is coming. */
+	struct {
+		slice_vec held; /* empty if there is none */
+		size_t counted;
+		uint64_t sign;
+	} moving;
+	VEC(struct tally_call) calls;
 	struct trend_spread spread; /* of the slice that is being counted */
 	function_vec path;
 	VEC(uint64_t) touched;

@@ -1,4 +1,5 @@
-#include "profile/tally_stacks.h"
+/* The graphs that a tally keeps beside its rows. */
+#include "profile/tally_parts.h"
 
 /* The entry as it would be if the sample had been in that frame. */
 static struct entry at_frame(const struct entry *entry, const struct frames *frames)
@@ -7,37 +8,6 @@ static struct entry at_frame(const struct entry *entry, const struct frames *fra
 
 	moved.location = frames->location;
 	return moved;
-}
-
-static struct row *find_row(struct tally *tally, const struct entry *entry,
-			    const struct frames *frames)
-{
-	struct entry moved = at_frame(entry, frames);
-	bool allows_all = !tally->query.filters && !tally->query.names;
-
-	tally->saw_loading |= !frames->location->function;
-	return allows_all || tally_allows(tally, &moved) ? tally_get_row(tally, &moved) : NULL;
-}
-
-/* A function that is in a stack several times is counted once. */
-void tally_count_children(struct tally *tally, const struct entry *entry, uint64_t sign)
-{
-	uint64_t samples = entry->samples * sign, period = entry->period * sign,
-		 stamp = ++tally->stamp;
-
-	tally->touched.count = 0;
-	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames)) {
-		struct row *row = find_row(tally, entry, &frames);
-
-		if (!row || TAKE_OR(row->stamp, stamp) == stamp)
-			continue;
-		row->total_samples += samples;
-		row->total_period += period;
-		if (!row->total_samples)
-			vec_push(&tally->touched, row->key);
-	}
-	vec_foreach(key, &tally->touched)
-		tally_settle_row(tally, (struct row *)tally_find(tally, *key));
 }
 
 bool tally_allows_stack(struct tally *tally, const struct entry *entry)

@@ -219,13 +219,14 @@ static uint64_t find_frame_pointer(struct wait_places *places, const struct walk
 				   struct sleeper_registers *registers)
 {
 	const struct architecture *architecture = places->tracker->locator->architecture;
-	const struct walked_frame *last = walked->count ? &walked->frames[walked->count - 1] : NULL;
+	const struct walked_frame *last =
+		places->walker.frames.count ? &vec_last(&places->walker.frames) : NULL;
 	const struct unwinder *unwinder = &places->walker.unwinder;
 	uint8_t code[PROLOGUE_BYTES];
 	uint64_t address, size;
 
 	if (!walked->cut || !last || !architecture || architecture->machine != EM_X86_64 ||
-	    !last->object->unwinding.cfi || unwinder->place_count == PREFETCHED_FRAMES)
+	    !last->object->unwinding.cfi || !unwinder->steps.count)
 		return 0;
 
 	const struct contents *contents = last->object->contents;
@@ -241,13 +242,11 @@ static uint64_t find_frame_pointer(struct wait_places *places, const struct walk
 	    !file_read_at(file, code, length, last->offset - (address - symbol->start)) ||
 	    !prologue_frame_size(code, length, &size))
 		return 0;
-	return size + (unwinder->place_count
-			       ? unwinder->places[unwinder->place_count - 1] + sizeof(uint64_t)
-			       : places->sleeper.sp);
+	return size + vec_last(&unwinder->steps).sp;
 }
 
-static struct walked *walk(struct wait_places *places, const struct task *task,
-			   const struct sample *sample)
+static const struct walked *walk(struct wait_places *places, const struct task *task,
+				 const struct sample *sample)
 {
 	tracker_learn_stack(places->tracker, &places->walker, task, sample);
 	return walker_walk(&places->walker, places->tracker->locator, task, sample, true);
@@ -255,17 +254,17 @@ static struct walked *walk(struct wait_places *places, const struct task *task,
 
 /* A frame pointer that was worked out is believed only if it leads to the thread's first function.
  */
-static struct walked *walk_far(struct wait_places *places, const struct task *task,
-			       struct sample *sample, struct sleeper_registers *registers)
+static const struct walked *walk_far(struct wait_places *places, const struct task *task,
+				     struct sample *sample, struct sleeper_registers *registers)
 {
-	struct walked *walked = walk(places, task, sample);
+	const struct walked *walked = walk(places, task, sample);
 	uint64_t fp = registers ? find_frame_pointer(places, walked, registers) : 0;
 
 	if (!fp)
 		return walked;
 	set_registers(places, fp, registers, &sample->stack);
 
-	struct walked *further = walk(places, task, sample);
+	const struct walked *further = walk(places, task, sample);
 
 	return further->cut ? walked : further;
 }
@@ -299,7 +298,7 @@ static struct wait_place *make(struct wait_places *places, struct task *task, st
 	sample.stack.chain = places->chain.items;
 	sample.stack.chain_length = places->chain.count;
 
-	struct walked *walked = walk_far(places, task, &sample, clues.registers);
+	const struct walked *walked = walk_far(places, task, &sample, clues.registers);
 	struct stack *whole = profile_intern(places->tracker->profile, walked, sample.time);
 
 	if (!whole->location) {
@@ -313,7 +312,6 @@ static struct wait_place *make(struct wait_places *places, struct task *task, st
 	if (clues.is_futex && clues.argument)
 		made.lock = find_lock(places, task, sample, clues.argument);
 	made.location->references++;
-	/* The walker holds it until the next sweep. */
 	stack_drop(whole);
 	return intern(places, made, sample.time);
 }

@@ -276,7 +276,7 @@ static struct error *open_stream(struct sampler *sampler, const struct machine *
 
 	config.pages =
 		setting->pages ? setting->pages : pages_for(flow, attr, setting->cpus->count);
-	config.wakes_early = attr->sample_stack_user;
+	config.headroom = attr->sample_stack_user ? flow / STACK_RING_SHARE / 2 : 0;
 
 	int failure = stream_init(&sampler->stream, &config, setting->cpus);
 

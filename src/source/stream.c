@@ -69,11 +69,11 @@ static int open_ring(const struct stream *stream, int cpu, struct ring *ring)
 
 	/* Attached threads come and go, so their rings belong to a silent event on ourselves. */
 	struct perf_event_attr attr = config->per_thread ? machine_dummy_event() : part->attr;
+	uint64_t size = config->pages * (uint64_t)getpagesize();
 
 	attr.disabled = true;
-	attr.wakeup_watermark = config->wakes_early
-					? (uint32_t)(config->pages * (size_t)getpagesize() / 4)
-					: config->wake_bytes;
+	attr.wakeup_watermark =
+		config->headroom > size / 2 ? (uint32_t)(size / 4) : config->wake_bytes;
 	attr.watermark = attr.wakeup_watermark > 0;
 
 	AUTO_CLOSE int fd = config->per_thread ? machine_open_event(&attr, getpid(), cpu)

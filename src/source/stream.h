@@ -24,7 +24,7 @@ struct stream_config {
 	bool per_thread;
 	size_t pages;
 	uint32_t wake_bytes;	     /* at which a ring wakes its reader; 0 for half full */
-	bool wakes_early;	     /* or at a quarter */
+	uint64_t headroom;	     /* if half a ring is less, it does so at a quarter */
 	const struct stream *leader; /* of its group, or NULL; it must outlive this one */
 };
 

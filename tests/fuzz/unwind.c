@@ -32,6 +32,7 @@ static void amend(struct unwind_visitor *visitor)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct unwinder unwinder;
+	unwind_trail trail = { 0 };
 	uint64_t words[STACK_WORDS];
 
 	if (size < sizeof(Elf64_Ehdr) + sizeof(words))
@@ -52,8 +53,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			input.architecture = NULL;
 		input.registers.pc = pc;
 		follower.frames = 0;
-		unwind(&unwinder, &input, &follower.visitor);
+		unwind(&unwinder, &input, &follower.visitor, &trail);
 	}
+	vec_deinit(&trail);
 	cfi_close(follower.cfi);
 	origin_destroy(origin);
 	return 0;

@@ -69,13 +69,12 @@ static void world_deinit(struct world *world)
 static void live_one_second(struct world *world, uint64_t second)
 {
 	struct slice *slice = slice_create(0, second * SECOND, (second + 1) * SECOND);
-	struct walked *callers[FUNCTIONS];
+	struct walked root = { .key = STACK_ROOT_KEY(false) }, callers[FUNCTIONS];
 
-	for (uint64_t i = 0; i < FUNCTIONS; i++) {
-		callers[i] = xcalloc(1, sizeof(struct walked) + sizeof(struct walked_frame));
-		*callers[i] = (struct walked){ .count = 1, .has_stack = true };
-		callers[i]->frames[0] = (struct walked_frame){ world->object, i * FUNCTION_SIZE };
-	}
+	for (uint64_t i = 0; i < FUNCTIONS; i++)
+		callers[i] = (struct walked){ &root,
+					      { world->object, i * FUNCTION_SIZE },
+					      .key = 100 + i };
 	for (int i = 0; i < 300; i++) {
 		size_t index = random_below(&world->seed, LIVE_TASKS);
 		uint64_t offset = random_below(&world->seed, (uint64_t)FUNCTIONS * FUNCTION_SIZE);
@@ -83,7 +82,7 @@ static void live_one_second(struct world *world, uint64_t second)
 		struct table_key key = { world->object,
 					 offset,
 					 world->tasks[index],
-					 callers[random_below(&world->seed, FUNCTIONS)],
+					 &callers[random_below(&world->seed, FUNCTIONS)],
 					 (uint32_t)random_below(&world->seed, 4),
 					 0 };
 
@@ -95,10 +94,6 @@ static void live_one_second(struct world *world, uint64_t second)
 	slice->totals.duration = SECOND;
 	tasks_check_exits(&world->profile.tasks, slice->end);
 	profile_cut(&world->profile, &(slice_vec){ &slice, 1, 1 });
-	for (size_t i = 0; i < FUNCTIONS; i++) {
-		stack_drop(callers[i]->interned);
-		free(callers[i]);
-	}
 	profile_publish(&world->profile);
 }
 
@@ -231,6 +226,78 @@ TEST(a_moving_window_equals_one_counted_afresh)
 		tally_deinit(&fresh, &world.profile);
 	}
 	tally_deinit(&kept, &world.profile);
+	world_deinit(&world);
+}
+
+#define CALLS 300
+
+/* Adds to `sums` what each function has with its children, for each command. */
+static void cut_deep_stacks(struct world *world, uint64_t second, uint64_t sums[][COMMANDS])
+{
+	static struct walked calls[CALLS] = { { .key = STACK_ROOT_KEY(false) } };
+	struct slice *slice = slice_create(0, second * SECOND, (second + 1) * SECOND);
+
+	for (size_t i = 1; i < CALLS && !second; i++)
+		calls[i] = (struct walked){ &calls[i - 1 - random_below(&world->seed, MIN(i, 20))],
+					    { world->object,
+					      random_below(&world->seed,
+							   (uint64_t)FUNCTIONS * FUNCTION_SIZE) },
+					    .key = 100 + i };
+	for (int i = 0; i < 10000; i++) {
+		struct table_key key = { world->object,
+					 random_below(&world->seed,
+						      (uint64_t)FUNCTIONS * FUNCTION_SIZE),
+					 world->tasks[random_below(&world->seed, LIVE_TASKS)],
+					 .walked = &calls[random_below(&world->seed, CALLS)] };
+		uint64_t functions = UINT64_C(1) << key.offset / FUNCTION_SIZE;
+
+		for (const struct walked *call = key.walked; call->caller; call = call->caller)
+			functions |= UINT64_C(1) << call->frame.offset / FUNCTION_SIZE;
+		for (size_t function = 0; function < FUNCTIONS; function++)
+			sums[function][key.task->name[0] - 'a'] += functions >> function & 1;
+		table_add(&world->profile.table, &(struct table_entry){ key, 1, 1 });
+	}
+	slice->totals.duration = SECOND;
+	profile_cut(&world->profile, &(slice_vec){ &slice, 1, 1 });
+	profile_publish(&world->profile);
+}
+
+TEST(children_count_recursion_once_and_a_count_can_stop_within_a_slice)
+{
+	static struct world world;
+	static uint64_t sums[6][FUNCTIONS][COMMANDS];
+	struct haste haste = { 0 };
+	struct tally tally = { 0 };
+
+	world_init(&world, 0);
+	for (uint64_t second = 0; second < ARRAY_SIZE(sums); second++)
+		cut_deep_stacks(&world, second, sums[second]);
+	for (uint64_t round = 0, first = 0; round < 8; first = ++round % 4) {
+		struct query query = { .from = first * SECOND,
+				       .until = (first + 3) * SECOND,
+				       .fields = FIELD(SYMBOL) | (round < 4 ? 0 : FIELD(COMM)),
+				       .children = true,
+				       .haste = &haste };
+		size_t updates = 0;
+
+		do {
+			tally_update(&tally, &world.profile, &world.profile.history.slices, &query);
+			assert_in_range(tally.period * SECOND / tally.totals.duration, 9900, 10100);
+			updates++;
+		} while (tally.unfinished);
+		assert_in_range(updates, first ? 6 : 9, 9);
+		assert_int_equal(tally.rows.count, FUNCTIONS * (round < 4 ? 1 : COMMANDS));
+		vec_foreach(row, &tally.rows) {
+			uint64_t sum = 0;
+
+			for (size_t i = 0; i < (size_t)3 * COMMANDS; i++)
+				if (!row->comm[0] || (size_t)(row->comm[0] - 'a') == i / 3)
+					sum += sums[first + i % 3]
+						   [row->function->start / FUNCTION_SIZE][i / 3];
+			assert_int_equal(row->total_samples, sum);
+		}
+	}
+	tally_deinit(&tally, &world.profile);
 	world_deinit(&world);
 }
 
@@ -450,7 +517,8 @@ TEST(a_reused_pid_is_another_process)
 	world_deinit(&world);
 }
 
-RUN_TESTS(cmocka_unit_test(totals_stay_exact_within_the_cap),
+RUN_TESTS(cmocka_unit_test(children_count_recursion_once_and_a_count_can_stop_within_a_slice),
+	  cmocka_unit_test(totals_stay_exact_within_the_cap),
 	  cmocka_unit_test(a_report_keeps_the_details_that_it_needs),
 	  cmocka_unit_test(a_moving_window_equals_one_counted_afresh),
 	  cmocka_unit_test(any_window_equals_its_samples),

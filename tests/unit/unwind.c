@@ -1,6 +1,7 @@
 /* The walk up a stack, on this program's own code and on garbage. */
 #include "unit/unit.h"
 
+#include <dlfcn.h>
 #include <dwarf.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 
 #define STACK_START UINT64_C(0x70000000)
 #define STACK_WORDS 512
+#define SHORT_STACK 100
 
 /* Every address is the offset of something in one file, or with no file of generated code. */
 struct follower {
@@ -65,11 +67,12 @@ TEST(the_kernels_chain_goes_on_only_where_it_is_ours)
 		chain[1] = agrees ? 101 : 111;
 		input.chain = chain;
 		input.chain_length = ARRAY_SIZE(chain);
-		assert_false(unwind(&unwinder, &input, &follower.visitor));
+		assert_false(unwind(&unwinder, &input, &follower.visitor, &(unwind_trail){ 0 }));
 		assert_int_equal(follower.count, agrees ? 5 : 3);
 		assert_memory_equal(follower.frames, ((uint64_t[]){ 50, 100, 200, 300, 400 }),
 				    follower.count * sizeof(uint64_t));
 	}
+	unwinder_deinit(&unwinder);
 }
 
 TEST(a_loop_of_frame_pointers_ends)
@@ -78,7 +81,10 @@ TEST(a_loop_of_frame_pointers_ends)
 	struct follower follower = { { visit, amend }, .end = 1000 };
 	struct unwind_input input = input_at(50, words, ARRAY_SIZE(words));
 
-	assert_false(unwind(&(struct unwinder){ 0 }, &input, &follower.visitor));
+	struct unwinder unwinder = { 0 };
+
+	assert_false(unwind(&unwinder, &input, &follower.visitor, &(unwind_trail){ 0 }));
+	unwinder_deinit(&unwinder);
 	assert_int_equal(follower.count, 2);
 }
 
@@ -166,8 +172,11 @@ TEST(garbage_ends_the_walk_and_nothing_else)
 			struct unwind_input input =
 				input_at(words[0], words, random_below(&seed, STACK_WORDS));
 
+			unwind_trail trail = { 0 };
+
 			follower.count = 0;
-			unwind(&unwinder, &input, &follower.visitor);
+			unwind(&unwinder, &input, &follower.visitor, &trail);
+			vec_deinit(&trail);
 			long_walks += follower.count > 3;
 		}
 		cfi_close(follower.cfi);
@@ -187,15 +196,19 @@ TEST(an_entry_that_names_a_huge_register_is_not_used)
 			 .initial_instructions = code,
 			 .initial_instructions_end = code },
 	};
-	struct frame_rules rules;
+	byte_vec image = { 0 };
 
 	elf_version(EV_CURRENT);
 	for (int huge = 0; huge <= 1; huge++) {
 		code[4] = (uint8_t)huge;
-		frame_rules_init(&rules, &entry, EM_X86_64, 0);
+		frame_image_make(&image, &entry, EM_X86_64, 0);
+
+		struct frame_rules rules = frame_rules_read(&image);
+
 		assert_int_equal(!rules.frame, huge);
 		frame_rules_deinit(&rules);
 	}
+	vec_deinit(&image);
 }
 
 /* A library can be written to while it is mapped. */
@@ -210,10 +223,13 @@ TEST(a_file_that_changes_once_it_is_open_gives_no_rules)
 	struct cfi *cfi = cfi_open(origin);
 
 	for (int stage = 0; stage < 3; stage++) {
+		struct rule_cache cache = { 0 };
 		size_t plain = 0;
 
 		for (uint64_t at = 0; at < code.sh_size; at += 64)
-			plain += cfi_rule(cfi, code.sh_offset + at, false).kind == RULE_PLAIN;
+			plain += cfi_rule(cfi, &cache, code.sh_offset + at, false).kind ==
+				 RULE_PLAIN;
+		rule_cache_deinit(&cache);
 		assert_int_equal(plain > 0, stage == 0);
 		memset(bytes, DW_CFA_undefined, table.sh_size);
 		assert_true(stage ? ftruncate(origin->file, 0) == 0
@@ -224,7 +240,161 @@ TEST(a_file_that_changes_once_it_is_open_gives_no_rules)
 	origin_destroy(origin);
 }
 
-RUN_TESTS(cmocka_unit_test(a_file_that_changes_once_it_is_open_gives_no_rules),
+static void assert_same_operations(const Dwarf_Op *a, size_t a_count, const Dwarf_Op *b,
+				   size_t b_count)
+{
+	assert_int_equal(a_count, b_count);
+	assert_int_equal(!a, !b);
+	for (size_t i = 0; a && b && i < a_count; i++)
+		assert_true(a[i].atom == b[i].atom && a[i].number == b[i].number &&
+			    a[i].number2 == b[i].number2);
+}
+
+struct comparison {
+	Dwarf_CFI *whole;
+	byte_vec image;
+	size_t count;
+};
+
+static void compare_with_whole(const struct frame_entry *entry, void *context)
+{
+	struct comparison *comparison = context;
+
+	for (uint64_t at = entry->start; at < entry->start + entry->size; at += 1 + at % 23) {
+		Dwarf_Op room[2][3], *ours, *theirs;
+		size_t our_count, their_count;
+		Dwarf_Frame *frame;
+
+		frame_image_make(&comparison->image, entry, HOST_MACHINE, at);
+
+		struct frame_rules rules = frame_rules_read(&comparison->image);
+
+		assert_int_equal(dwarf_cfi_addrframe(comparison->whole, at, &frame), 0);
+		assert_int_equal(dwarf_frame_cfa(rules.frame, &ours, &our_count), 0);
+		assert_int_equal(dwarf_frame_cfa(frame, &theirs, &their_count), 0);
+		assert_same_operations(ours, our_count, theirs, their_count);
+		for (int number = 0; number < REGISTER_COUNT; number++) {
+			assert_int_equal(dwarf_frame_register(rules.frame, number, room[0], &ours,
+							      &our_count),
+					 dwarf_frame_register(frame, number, room[1], &theirs,
+							      &their_count));
+			assert_same_operations(ours, our_count, theirs, their_count);
+		}
+		comparison->count++;
+		free(frame);
+		frame_rules_deinit(&rules);
+	}
+}
+
+/* The C library has hand-written entries, remembered states and expressions. */
+TEST(the_instructions_that_hold_at_an_address_give_the_rules_that_all_do)
+{
+	Dl_info library;
+
+	assert_true(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &library));
+
+	AUTO_ELF_FILE struct elf_file *file =
+		elf_file_create(open(library.dli_fname, O_RDONLY | O_CLOEXEC));
+	struct elf_section section = elf_file_section_named(file, ".eh_frame");
+	struct frame_table table = { elf_section_cursor(&section),
+				     .address = section.header.sh_addr, .is_eh_frame = true,
+				     .is_wide = true };
+	struct comparison comparison = { .whole = dwarf_getcfi_elf(file->elf) };
+
+	assert_true(frame_table_visit(&table, compare_with_whole, &comparison));
+	assert_in_range(comparison.count, 10000, SIZE_MAX);
+	dwarf_cfi_end(comparison.whole);
+	vec_deinit(&comparison.image);
+}
+
+/* Return addresses in this program: after calls with small frames, and one that ends a stack. */
+struct callers {
+	uint64_t ordinary[8], outermost;
+};
+
+static struct callers find_callers(struct cfi *cfi, struct rule_cache *cache, struct range text,
+				   uint64_t *seed)
+{
+	struct callers callers = { 0 };
+
+	for (uint64_t at = text.start; !callers.outermost && at < text.end; at++)
+		if (cfi_rule(cfi, cache, at, false).kind == RULE_OUTERMOST)
+			callers.outermost = at + 1;
+	/* Those before the text have no rule, and are passed by their frame pointers. */
+	callers.ordinary[0] = 1;
+	callers.ordinary[1] = 2;
+	for (size_t count = 2; count < ARRAY_SIZE(callers.ordinary);) {
+		uint64_t at = text.start + random_below(seed, text.end - text.start);
+		struct unwind_rule rule = cfi_rule(cfi, cache, at, false);
+
+		if (rule.kind == RULE_PLAIN && rule.ra && rule.offset <= 64 &&
+		    rule.offset % 16 == 0)
+			callers.ordinary[count++] = at + 1;
+	}
+	return callers;
+}
+
+static uint64_t random_word(const struct callers *callers, size_t index, uint64_t *seed)
+{
+	if (index > SHORT_STACK)
+		return callers->outermost;
+	return index % 2 ? callers->ordinary[random_below(seed, ARRAY_SIZE(callers->ordinary))]
+			 : STACK_START + 8 * (index + 2 + 2 * random_below(seed, 16));
+}
+
+/* Between walks, a few words change anywhere in the stack, and the walk starts elsewhere. */
+TEST(a_trail_changes_no_walk)
+{
+	uint64_t seed = 0, words[STACK_WORDS], before[MOST_FRAMES];
+	struct range text;
+	struct follower fresh = { { visit, amend }, .cfi = open_damaged(&seed, 0, &text) },
+			short_cut;
+	struct unwinder unwinder = { 0 };
+	struct callers callers = find_callers(fresh.cfi, &unwinder.rules, text, &seed);
+	unwind_trail trail = { 0 };
+	size_t before_count = 0, skipped = 0;
+
+	fresh.end = text.end;
+	for (size_t i = 0; i < STACK_WORDS; i++)
+		words[i] = random_word(&callers, i, &seed);
+	for (int walk = 0; walk < 20000; walk++) {
+		for (size_t changes = random_below(&seed, 6), at; changes--;
+		     words[at] = random_word(&callers, at, &seed))
+			at = random_below(&seed, SHORT_STACK);
+
+		struct unwind_input input = input_at(random_word(&callers, 1, &seed) - 1, words,
+						     STACK_WORDS),
+				    same;
+		unwind_trail none = { 0 };
+
+		input.registers.values[input.architecture->sp] += 16 * random_below(&seed, 8);
+		input.registers.values[input.architecture->fp] += 16 * (8 + random_below(&seed, 8));
+		same = input;
+		fresh.count = 0;
+		short_cut = fresh;
+
+		bool is_whole = unwind(&unwinder, &input, &fresh.visitor, &none);
+
+		assert_int_equal(unwind(&unwinder, &same, &short_cut.visitor, &trail), is_whole);
+		assert_int_equal(short_cut.count + unwinder.skipped, fresh.count);
+		assert_memory_equal(short_cut.frames, fresh.frames,
+				    short_cut.count * sizeof(uint64_t));
+		assert_memory_equal(before + before_count - unwinder.skipped,
+				    fresh.frames + short_cut.count,
+				    unwinder.skipped * sizeof(uint64_t));
+		memcpy(before, fresh.frames, (before_count = fresh.count) * sizeof(uint64_t));
+		skipped += unwinder.skipped;
+		vec_deinit(&none);
+	}
+	assert_in_range(skipped, 20000, SIZE_MAX);
+	vec_deinit(&trail);
+	unwinder_deinit(&unwinder);
+	cfi_close(fresh.cfi);
+}
+
+RUN_TESTS(cmocka_unit_test(a_trail_changes_no_walk),
+	  cmocka_unit_test(the_instructions_that_hold_at_an_address_give_the_rules_that_all_do),
+	  cmocka_unit_test(a_file_that_changes_once_it_is_open_gives_no_rules),
 	  cmocka_unit_test(an_entry_that_names_a_huge_register_is_not_used),
 	  cmocka_unit_test(the_kernels_chain_goes_on_only_where_it_is_ours),
 	  cmocka_unit_test(a_loop_of_frame_pointers_ends),
