@@ -1,5 +1,48 @@
 #include "task/space.h"
 
+static void array_deinit(struct mapping_array *array)
+{
+	if (array->items)
+		free(array->items - array->room_before);
+}
+
+static void array_make_room(struct mapping_array *array, size_t added)
+{
+	size_t room = array->count / 4 + added;
+	struct mapping *block = xreallocarray(NULL, array->count + 2 * room, sizeof(*block));
+
+	if (array->items)
+		memcpy(block + room, array->items, array->count * sizeof(*block));
+	array_deinit(array);
+	*array = (struct mapping_array){ block + room, array->count, room, room };
+}
+
+/* Like vec_splice(), but it moves the shorter side. */
+static void array_splice(struct mapping_array *array, size_t at, size_t removed,
+			 const struct mapping *source, size_t added)
+{
+	size_t after = array->count - at - removed;
+	size_t *room = at < after ? &array->room_before : &array->room_after;
+
+	if (!array->items || *room + removed < added)
+		array_make_room(array, MAX(added, 1));
+
+	struct mapping *old = array->items;
+
+	if (at < after)
+		array->items = memmove(old + removed - added, old, at * sizeof(*old));
+	else
+		memmove(old + at + added, old + at + removed, after * sizeof(*old));
+	memcpy(array->items + at, source, added * sizeof(*old));
+	array->count += added - removed;
+	*room -= added - removed;
+}
+
+static void array_push(struct mapping_array *array, const struct mapping *mapping)
+{
+	array_splice(array, array->count, 0, mapping, 1);
+}
+
 static void hold(const struct mapping *mapping)
 {
 	if (!mapping->object)
@@ -36,7 +79,7 @@ void space_drop(struct space *space)
 		drop(mapping);
 	vec_foreach(mapping, &space->past)
 		drop(mapping);
-	vec_deinit(&space->current);
+	array_deinit(&space->current);
 	vec_deinit(&space->past);
 	free(space);
 }
@@ -49,10 +92,11 @@ static struct space *make_own(struct space **shared)
 	space->version = ++versions;
 	if (space == old)
 		return old;
-	vec_append(&space->current, old->current.items, old->current.count);
-	vec_append(&space->past, old->past.items, old->past.count);
-	vec_foreach(mapping, &space->current)
+	vec_foreach(mapping, &old->current) {
+		array_push(&space->current, mapping);
 		hold(mapping);
+	}
+	vec_append(&space->past, old->past.items, old->past.count);
 	vec_foreach(mapping, &space->past)
 		hold(mapping);
 	space_drop(old);
@@ -125,7 +169,7 @@ void space_unmap(struct space **shared, struct range range, uint64_t time)
 		drop(&old);
 	}
 	if (last > first)
-		vec_splice(&space->current, first, last - first, kept, kept_count);
+		array_splice(&space->current, first, last - first, kept, kept_count);
 }
 
 bool mapping_agrees(const struct mapping *a, const struct mapping *b)
@@ -159,7 +203,7 @@ void space_fill(struct space **shared, struct mapping mapping)
 			struct mapping gap =
 				part_of(mapping, MAX(below.end, mapping.start), top, NEVER);
 
-			vec_splice(&space->current, at, 0, &gap, 1);
+			array_splice(&space->current, at, 0, &gap, 1);
 			at++;
 		}
 		top = below.start;
@@ -170,18 +214,17 @@ void space_fill(struct space **shared, struct mapping mapping)
 void space_fill_from(struct space **shared, const struct space *other)
 {
 	struct space *space = make_own(shared);
-	__typeof__(space->current) old = space->current;
+	struct mapping_array old = TAKE_OR(space->current, (struct mapping_array){ 0 });
 	size_t moved = 0;
 
-	memset(&space->current, 0, sizeof(space->current));
 	vec_foreach(mapping, &other->current) {
 		for (; moved < old.count && old.items[moved].end > mapping->start; moved++)
-			vec_push(&space->current, old.items[moved]);
+			array_push(&space->current, &old.items[moved]);
 		space_fill(shared, *mapping);
 	}
 	for (; moved < old.count; moved++)
-		vec_push(&space->current, old.items[moved]);
-	vec_deinit(&old);
+		array_push(&space->current, &old.items[moved]);
+	array_deinit(&old);
 }
 
 void space_cut_past(struct space **shared, uint64_t time)

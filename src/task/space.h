@@ -18,12 +18,18 @@ struct mapping {
 	bool unproven;	       /* anonymous memory that may be a copy of the object's text */
 };
 
+/* An array with room at both ends, so that it grows as cheaply upwards as downwards. */
+struct mapping_array {
+	struct mapping *items;
+	size_t count;
+	size_t room_before, room_after;
+};
+
 struct space {
 	unsigned references;
-	uint64_t version; /* differs after any change, also from every other space's */
-	VEC(struct mapping)
-	current; /* highest first, since the kernel hands out addresses downwards */
-	VEC(struct mapping) past; /* by `until` */
+	uint64_t version;	      /* differs after any change, also from every other space's */
+	struct mapping_array current; /* highest first */
+	VEC(struct mapping) past;     /* by `until` */
 };
 
 struct space *space_create(void);

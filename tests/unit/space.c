@@ -89,6 +89,27 @@ TEST(every_moment_keeps_its_mappings)
 	}
 }
 
+/* If each moved all the others, this would take half a minute. */
+TEST(many_mappings_are_cheap_to_add_in_either_direction)
+{
+	const uint64_t middle = 1 << 20, each_way = 150000;
+	struct space *space = space_create();
+	clock_t start = clock();
+
+	/* As between a program and its libraries. */
+	space_map(&space, (struct mapping){ .start = 0, .end = 1 });
+	space_map(&space, (struct mapping){ .start = 2 * middle, .end = 2 * middle + 1 });
+	for (uint64_t at = middle; at < middle + each_way; at++)
+		space_map(&space, (struct mapping){ .start = at, .end = at + 1 });
+	for (uint64_t at = middle; at > middle - each_way; at--)
+		space_map(&space, (struct mapping){ .start = at - 1, .end = at });
+	assert_in_range((clock() - start) / CLOCKS_PER_SEC, 0, 2);
+	assert_int_equal(space->current.count, 2 * each_way + 2);
+	for (uint64_t at = middle - each_way; at < middle + each_way; at++)
+		assert_int_equal(space_find(space, at, 0)->start, at);
+	space_drop(space);
+}
+
 TEST(maps_are_read_with_a_guess_for_moved_text)
 {
 	static char text[] =
@@ -126,5 +147,6 @@ TEST(cgroups_are_shown_as_units_and_containers)
 }
 
 RUN_TESTS(cmocka_unit_test(every_moment_keeps_its_mappings),
+	  cmocka_unit_test(many_mappings_are_cheap_to_add_in_either_direction),
 	  cmocka_unit_test(maps_are_read_with_a_guess_for_moved_text),
 	  cmocka_unit_test(cgroups_are_shown_as_units_and_containers))
