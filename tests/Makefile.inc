@@ -8,7 +8,7 @@ SHELL_TESTS = tests/sampling.test tests/screen.test tests/stat.test tests/events
 	tests/completion.test tests/install.test
 UNIT_TESTS = tests/unit/base tests/unit/event tests/unit/history tests/unit/listing \
 	tests/unit/manual tests/unit/memory tests/unit/metrics tests/unit/space tests/unit/symbols \
-	tests/unit/unwind
+	tests/unit/unwind tests/unit/waits
 CMOCKA_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_base_LDADD = $(CMOCKA_LDADD)
 tests_unit_event_LDADD = $(CMOCKA_LDADD)
@@ -21,6 +21,7 @@ tests_unit_metrics_LDADD = $(CMOCKA_LDADD)
 tests_unit_unwind_LDADD = $(CMOCKA_LDADD)
 tests_unit_space_LDADD = $(CMOCKA_LDADD)
 tests_unit_symbols_LDADD = $(CMOCKA_LDADD)
+tests_unit_waits_LDADD = $(CMOCKA_LDADD)
 
 check_PROGRAMS = tests/dump_code $(UNIT_TESTS)
 
