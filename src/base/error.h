@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <unistd.h>
+
 #include "base/alloc.h"
 
 struct error {
@@ -15,6 +17,15 @@ RETURNS_NONNULL PRINTF_LIKE(1, 2) struct error *error_create(const char *format,
 RETURNS_NONNULL PRINTF_LIKE(1, 2) struct error *error_usage(const char *format, ...);
 void error_destroy(struct error *error);
 void cleanup_error(struct error **variable);
+
+/*
+ * A constant string: `before`, and then how to get the privilege that the capability stands for.
+ * Root lacks one only where it is confined, and there sudo is no help.
+ */
+#define WITH_PRIVILEGE_REMEDY(before, capability)                                                  \
+	(geteuid() ? before "run symtop with sudo"                                                 \
+		   : before                                                                        \
+		 "run symtop as the host's root, or give the container --cap-add " capability)
 
 #define AUTO_ERROR __attribute__((cleanup(cleanup_error)))
 

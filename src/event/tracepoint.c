@@ -27,8 +27,12 @@ const char *tracepoints_lack(void)
 
 	if (folder)
 		return NULL;
-	return errno == EACCES ? "only root may read the tracepoints; run symtop with sudo"
-			       : "for tracepoints: sudo mount -t tracefs none /sys/kernel/tracing";
+	if (errno == EACCES)
+		return geteuid()
+			       ? "only root may read the tracepoints; run symtop with sudo"
+			       : "only the host's root may read the tracepoints; run symtop there";
+	return geteuid() ? "for tracepoints: sudo mount -t tracefs none /sys/kernel/tracing"
+			 : "for tracepoints: mount -t tracefs none /sys/kernel/tracing";
 }
 
 static FILE *open_list(void)

@@ -222,9 +222,7 @@ static struct error *attach_target(struct live *live, struct stream *stream)
 	vec_deinit(&threads);
 	live->scan_again = true;
 	if (refusal == EACCES || refusal == EPERM)
-		return error_create("the target belongs to another user or may not be traced; run "
-				    "symtop with sudo, or: %s",
-				    MACHINE_LIFT_LIMIT);
+		return error_create("%s, or: %s", MACHINE_FOREIGN_TARGET, MACHINE_LIFT_LIMIT);
 	return refusal ? sampler_explain_resources(refusal) : NULL;
 }
 

@@ -217,7 +217,8 @@ static void read_maps(const struct tracker *tracker, const struct task *task)
 	if (failure == EACCES || failure == EPERM)
 		image->nowhere = objects_nowhere(
 			&tasks->objects, "[private]",
-			"is code of processes whose maps may not be read; run symtop with sudo");
+			WITH_PRIVILEGE_REMEDY("is code of processes whose maps may not be read; ",
+					      "SYS_PTRACE"));
 	/* Trying again is no use in a fork: it is a kernel thread, or it is gone. */
 	image->complete = failure != ESTALE;
 	image->reading_pause =

@@ -402,8 +402,7 @@ struct error *counters_init(struct counters *counters, const struct machine *mac
 	vec_foreach(tid, &scope->threads)
 		TRY(add_place(counters, *tid, with_clocks));
 	if (counters->refused && !counters->places.count)
-		return error_create("the target belongs to another user or may not be traced; run "
-				    "symtop with sudo");
+		return error_create("%s", MACHINE_FOREIGN_TARGET);
 	vec_foreach(folder, &scope->cgroups) {
 		vec_push(&counters->cgroup_fds, open(*folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 		if (vec_last(&counters->cgroup_fds) < 0)

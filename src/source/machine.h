@@ -24,7 +24,13 @@ void machine_deinit(struct machine *machine);
 struct error *machine_explain_refusal(int failure, int paranoid, bool root);
 /* A few words on what is kept from us, or NULL. */
 const char *machine_limit(const struct machine *machine);
-#define MACHINE_LIFT_LIMIT "sudo sysctl kernel.perf_event_paranoid=0"
+#define MACHINE_LIFT_LIMIT                                                                         \
+	(geteuid() ? "sudo sysctl kernel.perf_event_paranoid=0"                                    \
+		   : "sysctl kernel.perf_event_paranoid=0 on the host")
+#define MACHINE_FOREIGN_TARGET                                                                     \
+	WITH_PRIVILEGE_REMEDY("the target belongs to another user or may not be traced; ",         \
+			      "PERFMON")
+#define MACHINE_NEEDS_PRIVILEGE WITH_PRIVILEGE_REMEDY("it needs more privilege; ", "PERFMON")
 
 /* Adds them to the list. */
 bool machine_read_online_cpus(int_vec *cpus);

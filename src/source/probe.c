@@ -139,7 +139,7 @@ struct error *probe_metrics(struct plan *plan, const char *name, const struct pr
 	if (machine_lacks_pmu())
 		return error_create("%s", machine_lacks_pmu());
 	if (strcasestr(name, "mem") == name && !prober->machine->cpu_wide)
-		return error_create("it needs more privilege; run symtop with sudo");
+		return error_create("%s", MACHINE_NEEDS_PRIVILEGE);
 	return error_create("this CPU lacks its events, or symtop has no table for it");
 }
 

@@ -385,6 +385,15 @@ static struct error *spool(struct recording *recording)
 	return NULL;
 }
 
+static const char *remedy_for(int failure)
+{
+	if (failure == EACCES)
+		return geteuid()
+			       ? "; run symtop with sudo, or chown the file"
+			       : "; root has no privilege over it here, so its owner must chmod it";
+	return failure == ENOENT ? "; symtop record makes one, and -i names another" : "";
+}
+
 struct error *recording_open(struct recording *recording, const char *path)
 {
 	bool is_input = strcmp(path, "-") == 0;
@@ -394,10 +403,7 @@ struct error *recording_open(struct recording *recording, const char *path)
 	recording->fd = is_input ? file_dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	if (recording->fd < 0)
 		return error_create("cannot open %s: %s%s", path, strerror(errno),
-				    errno == ENOENT
-					    ? "; symtop record makes one, and -i names another"
-				    : errno == EACCES ? "; run symtop with sudo, or chown the file"
-						      : "");
+				    remedy_for(errno));
 	if (isatty(recording->fd))
 		return error_create("%s is a terminal, not a recording", recording->name);
 	if (!file_inspect(recording->fd, &info)) {
