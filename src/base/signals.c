@@ -143,7 +143,7 @@ void signals_suspend(void)
 void signals_on_death(void (*word)(void))
 {
 	static const int deadly[] = { SIGSEGV, SIGFPE,	SIGILL,	 SIGABRT, SIGQUIT, SIGUSR1,
-				      SIGUSR2, SIGALRM, SIGXCPU, SIGXFSZ, SIGSYS,  SIGTRAP };
+				      SIGUSR2, SIGALRM, SIGXCPU, SIGSYS,  SIGTRAP };
 
 	last_word = word;
 	for (size_t i = 0; word && i < ARRAY_SIZE(deadly); i++)
