@@ -14,7 +14,7 @@ uint64_t clock_now(void);
 int64_t clock_to_calendar(uint64_t time);
 /* The calendar time of a count of clock ticks since boot, as /proc gives a process's start. */
 int64_t clock_ticks_to_calendar(uint64_t ticks);
-/* What is left until `deadline`, as ppoll() takes it. */
+/* What is left until `deadline`, but an hour at most, as ppoll() takes it. */
 struct timespec clock_until(uint64_t deadline);
 
 /* The shortest of 10, 20, 50, 100 ms and so on that is at least that long. */

@@ -6,7 +6,6 @@
 #include "source/probe.h"
 
 #define HOTPLUG_PERIOD (900 * MILLISECOND)
-#define LONGEST_WAIT (3600 * SECOND)
 
 /* Closing a descriptor takes it out again. */
 static struct error *wait_on(const struct live *live, int fd, enum wake reason)
@@ -29,7 +28,7 @@ static struct error *wait_on_rings(const struct live *live, const struct stream 
 
 unsigned live_wait(const struct live *live, uint64_t deadline, bool for_changes)
 {
-	struct timespec left = clock_until(MIN(deadline, clock_now() + LONGEST_WAIT));
+	struct timespec left = clock_until(deadline);
 	struct epoll_event events[64];
 	unsigned reasons = 0;
 

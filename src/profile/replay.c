@@ -6,7 +6,6 @@
 
 #define MOST_STEPS 300
 #define MOST_SLICES 8192
-#define SHORTEST_STEP (10 * MILLISECOND)
 /* A report is cut into slices only so that what has ended can be forgotten. */
 #define CHANGES_IN_STEP 50000
 #define STACKS_IN_STEP 200000
@@ -95,13 +94,10 @@ static uint64_t choose_step(const struct replay *replay)
 	const struct recording *recording = replay->recording;
 	uint64_t length = replay->setting->span.end - replay->setting->span.start;
 	uint64_t most = MIN(MOST_STEPS, MOST_SLICES / replay->profile->events.count);
-	uint64_t step = SHORTEST_STEP, walked = 0;
+	uint64_t walked = 0;
 
-	/* 10, 20, 50, 100 ms and so on. */
-	for (int turn = 0; length / step >= most; turn++)
-		step = turn % 3 == 1 ? step / 2 * 5 : step * 2;
 	if (replay->setting->in_steps && recording->timed)
-		return step;
+		return clock_round_step(length / most + 1);
 	vec_foreach(event, &replay->profile->events)
 		walked =
 			event->stacks.mode || event->memory.addresses ? recording->samples : walked;

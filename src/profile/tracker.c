@@ -145,14 +145,21 @@ static struct mapping as_data(const struct tracker *tracker, struct mapping mapp
 	return mapping;
 }
 
-/* What /proc says has been mapped since the latest gap. With a failure, it is good only to confirm
- * by. */
-static struct space *read_space(const struct tracker *tracker, const struct process *process,
-				pid_t tid, bool all, int *failure)
+/*
+ * What /proc says has been mapped in the task's image since the latest gap. With a failure, it is
+ * good only to confirm by.
+ */
+static struct space *read_space(const struct tracker *tracker, const struct task *task, bool all,
+				int *failure)
 {
+	const struct process *process = task->process;
 	struct space *space = space_create();
 	map_reports reports = { 0 };
+	pid_t tid = task->tid;
 
+	*failure = ESRCH;
+	if (task->image != process->image || !is_still_there(tracker, process))
+		return space;
 	*failure = proc_read_maps(tid, all, &reports);
 	if (*failure && tid != process->pid)
 		*failure = proc_read_maps(tid = process->pid, all, &reports);
@@ -202,12 +209,9 @@ static void resolve_doubt(struct image *image, const struct space *reading, uint
 static void read_maps(const struct tracker *tracker, const struct task *task)
 {
 	struct tasks *tasks = &tracker->profile->tasks;
-	const struct process *process = task->process;
 	struct image *image = task->image;
-	int failure = ESRCH;
-	struct space *reading = image == process->image && is_still_there(tracker, process)
-					? read_space(tracker, process, task->tid, false, &failure)
-					: space_create();
+	int failure;
+	struct space *reading = read_space(tracker, task, false, &failure);
 
 	if (image->doubt != NEVER)
 		resolve_doubt(image, reading, tasks->gap_end);
@@ -231,11 +235,8 @@ static void read_maps(const struct tracker *tracker, const struct task *task)
 static void read_data_maps(const struct tracker *tracker, const struct task *task)
 {
 	struct image *image = task->image;
-	int failure = ESRCH;
-	struct space *reading =
-		image == task->process->image && is_still_there(tracker, task->process)
-			? read_space(tracker, task->process, task->tid, true, &failure)
-			: space_create();
+	int failure;
+	struct space *reading = read_space(tracker, task, true, &failure);
 
 	if (!failure)
 		space_fill_from(&image->data, reading);

@@ -26,6 +26,7 @@ bool proc_read_stat(pid_t tid, struct proc_stat *stat)
 {
 	char text[1024], state;
 	unsigned flags;
+	long threads;
 
 	/* /proc/TID/stat would add up the times of every thread in the process. */
 	if (file_read(text, sizeof(text), "/proc/%d/task/%d/stat", tid, tid) <= 0)
@@ -38,10 +39,11 @@ bool proc_read_stat(pid_t tid, struct proc_stat *stat)
 	    sscanf(close,
 		   ") %c %d %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %ld %*s "
 		   "%" SCNu64,
-		   &state, &stat->parent, &flags, &stat->threads, &stat->start_ticks) != 5)
+		   &state, &stat->parent, &flags, &threads, &stat->start_ticks) != 5)
 		return false;
 	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
 	stat->ending = state == 'Z' || state == 'X' || flags & PF_EXITING;
+	stat->process_ending = stat->ending && threads <= 1;
 	stat->state = state;
 	stat->only_forked = flags & PF_FORKNOEXEC;
 	stat->kernel_thread = flags & PF_KTHREAD;
@@ -52,7 +54,7 @@ bool proc_is_running(pid_t pid)
 {
 	struct proc_stat stat;
 
-	return proc_read_stat(pid, &stat) && (!stat.ending || stat.threads > 1);
+	return proc_read_stat(pid, &stat) && !stat.process_ending;
 }
 
 bool proc_read_ids(pid_t tid, struct proc_ids *ids)

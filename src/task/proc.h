@@ -11,9 +11,9 @@
 struct proc_stat {
 	char name[COMM_SIZE];
 	pid_t parent;
-	long threads;
-	char state;  /* as ps shows it */
-	bool ending; /* a zombie, or on its way to be one */
+	char state;	     /* as ps shows it */
+	bool ending;	     /* a zombie, or on its way to be one */
+	bool process_ending; /* and no other thread is left */
 	bool kernel_thread;
 	bool only_forked; /* it has not called exec */
 	uint64_t start_ticks;

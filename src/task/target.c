@@ -42,7 +42,7 @@ static bool is_called(const char *wanted, const char *comm)
 /* A program may have renamed itself, so its file's name counts too. */
 static bool process_is_called(pid_t pid, const struct proc_stat *stat, const char *wanted)
 {
-	if (pid == getpid() || (stat->ending && stat->threads <= 1))
+	if (pid == getpid() || stat->process_ending)
 		return false;
 	if (is_called(wanted, stat->name))
 		return true;
@@ -137,7 +137,7 @@ static void read_processes(const struct target *target, const struct tasks *task
 	vec_foreach(pid, pids) {
 		const struct process *known = tasks_find_process(tasks, *pid, NEVER);
 
-		if (!proc_read_stat(*pid, &stat) || (stat.ending && stat.threads <= 1))
+		if (!proc_read_stat(*pid, &stat) || stat.process_ending)
 			continue;
 
 		bool inside = (known && known->member && !known->facts.exited) ||
