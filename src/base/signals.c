@@ -38,7 +38,8 @@ void signals_say_last_word(void)
 		word();
 }
 
-void signals_die(int signal)
+/* Lets a signal kill the process. Safe in a handler. */
+static void die(int signal)
 {
 	signals_say_last_word();
 	set_handler(signal, SIG_DFL);
@@ -58,7 +59,7 @@ static void note_end(int signal)
 {
 	end_signal = signal;
 	if (++end_requests >= MOST_END_REQUESTS && signal != SIGHUP)
-		signals_die(signal);
+		die(signal);
 	note(signal);
 }
 
@@ -72,7 +73,7 @@ static void handle_bus_error(int signal, siginfo_t *info, void *context)
 		    mmap((void *)(address - address % page), page, PROT_READ | PROT_WRITE,
 			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
 			return;
-	signals_die(signal);
+	die(signal);
 }
 
 static void catch_bus_errors(void)
@@ -147,7 +148,7 @@ void signals_on_death(void (*word)(void))
 
 	last_word = word;
 	for (size_t i = 0; word && i < ARRAY_SIZE(deadly); i++)
-		set_handler(deadly[i], signals_die);
+		set_handler(deadly[i], die);
 	catch_bus_errors();
 }
 

@@ -22,8 +22,6 @@ void signals_suspend(void);
  */
 void signals_on_death(void (*last_word)(void));
 void signals_say_last_word(void);
-/* Lets a signal kill the process. Safe in a handler. */
-void signals_die(int signal);
 
 /*
  * Maps a file that may shrink: pages past its new end read as zeros instead of raising SIGBUS.

@@ -81,7 +81,7 @@ struct switches *switches_create(const struct tracker *tracker, struct sampler *
 	};
 	switches->rate.frequency =
 		MIN(rate.frequency, MAX(MOST_STACKS_A_SECOND / stacks->stream.rings.count, 1));
-	waits_init(&switches->waits, tracker, LARGEST_STACK_COPY);
+	waits_init(&switches->waits, tracker);
 	return switches;
 }
 

@@ -362,7 +362,7 @@ struct wait_place *wait_place_of_sleeper(struct wait_places *places, struct task
 	if (deep && sleeper->pc) {
 		vec_push(&places->chain, (uint64_t)PERF_CONTEXT_USER);
 		vec_push(&places->chain, sleeper->pc);
-		sleeper_copy_stack(task->tid, sleeper, places->copy_size, &places->copy);
+		sleeper_copy_stack(task->tid, sleeper, LARGEST_STACK_COPY, &places->copy);
 		set_registers(places, 0, &registers, &sample.stack);
 		sample.stack.bytes = places->copy.items;
 		sample.stack.size = places->copy.count;

@@ -17,10 +17,9 @@ struct wait_place {
 	uint64_t key;
 };
 
-/* It starts with its tracker and its copy size set, and the rest zeroed. */
+/* It starts with its tracker set, and the rest zeroed. */
 struct wait_places {
 	const struct tracker *tracker;
-	size_t copy_size;
 	struct hash all;
 	struct hash kinds;     /* of kernel code, by address */
 	struct hash addresses; /* of kernel functions, by name */

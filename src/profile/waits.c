@@ -10,10 +10,9 @@
 #define NEARBY_CLASSES 2
 #define FIRST_LONG_CLASS 15
 
-void waits_init(struct waits *waits, const struct tracker *tracker, size_t copy_size)
+void waits_init(struct waits *waits, const struct tracker *tracker)
 {
-	*waits =
-		(struct waits){ .tracker = tracker, .places = { tracker, .copy_size = copy_size } };
+	*waits = (struct waits){ .tracker = tracker, .places.tracker = tracker };
 	waits->running = wait_place_nowhere(&waits->places, "[running]", "is time on a CPU");
 	waits->starting = wait_place_nowhere(&waits->places, "[starting]",
 					     "is the time before a new thread first runs");

@@ -33,7 +33,7 @@ struct switch_record {
 	pid_t parent; /* of a thread that is born */
 };
 
-void waits_init(struct waits *waits, const struct tracker *tracker, size_t copy_size);
+void waits_init(struct waits *waits, const struct tracker *tracker);
 /* Needs the profile's lock. */
 void waits_deinit(struct waits *waits);
 

@@ -88,9 +88,9 @@ bool machine_has_offline_cpus(void)
 
 struct error *machine_init(struct machine *machine)
 {
-	*machine = (struct machine){
-		.paranoid = (int)file_read_number("/proc/sys/kernel/perf_event_paranoid", 2),
-	};
+	int paranoid = (int)file_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
+
+	*machine = (struct machine){ 0 };
 	if (!machine_read_online_cpus(&machine->cpus))
 		return error_create("cannot read the list of CPUs; mount /sys");
 	/* With another pid namespace's /proc, samples would get the names of other processes. */
@@ -103,7 +103,7 @@ struct error *machine_init(struct machine *machine)
 	machine->kernel = machine->cpu_wide || may_open(0, -1, true);
 	if (machine->kernel || may_open(0, -1, false))
 		return NULL;
-	return machine_explain_refusal(errno, machine->paranoid, geteuid() == 0);
+	return machine_explain_refusal(errno, paranoid, geteuid() == 0);
 }
 
 void machine_deinit(struct machine *machine)

@@ -13,7 +13,6 @@ struct machine {
 	int_vec cpus;  /* online */
 	bool cpu_wide; /* we may sample whatever runs on a CPU, not only our user's tasks */
 	bool kernel;   /* we may sample kernel mode */
-	int paranoid;
 };
 
 /* Fails if no sampling at all is allowed. */

@@ -29,7 +29,8 @@ static struct error *probe_counting(const struct machine *machine, const struct 
 	return error;
 }
 
-struct error *probe_event(const struct machine *machine, const struct event *event, enum use use)
+static struct error *probe_event(const struct machine *machine, const struct event *event,
+				 enum use use)
 {
 	/* Closing a tracepoint takes the kernel tens of milliseconds, so one stands for all. */
 	static bool tracepoints_work[2];

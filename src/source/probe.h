@@ -9,8 +9,6 @@ enum use {
 	USE_SAMPLE
 };
 
-/* NULL if the event can be used so. The message gives only the reason. */
-struct error *probe_event(const struct machine *machine, const struct event *event, enum use use);
 /* Whether each event can have a counter for good, beside the kernel's watchdog. */
 bool probe_fit(const struct machine *machine, const event_vec *events);
 
@@ -26,6 +24,6 @@ const struct event_judge *prober_init(struct prober *prober, const struct machin
 				      enum use use, const struct event *like);
 /* Adds what it can of a set or metric. Fails, with only the reason, if that is nothing. */
 struct error *probe_metrics(struct plan *plan, const char *name, const struct prober *prober);
-/* probe_event() for an event's name, or probe_metrics() for a set's. */
+/* NULL if the event, or any of the set, can be used so. The message gives only the reason. */
 struct error *probe_name(const struct machine *machine, const char *name, bool is_set,
 			 enum use use);

@@ -30,7 +30,7 @@ static void world_init(struct world *world)
 	locator_init(&world->locator, &world->profile);
 	vec_push(&world->service.pids, PID);
 	tasks_make_member(tasks, tasks_get_process(tasks, PID, 0));
-	waits_init(&world->waits, &world->tracker, LARGEST_STACK_COPY);
+	waits_init(&world->waits, &world->tracker);
 }
 
 static void world_deinit(struct world *world)
