@@ -18,7 +18,7 @@ struct planned_metric {
 /* A zeroed plan is an empty one. It may be given events before its metrics. */
 struct plan {
 	event_vec events;
-	VEC(struct planned_metric) metrics; /* in the order of the table, if added so */
+	VEC(struct planned_metric) metrics; /* in the order of the table */
 };
 
 void plan_deinit(struct plan *plan);

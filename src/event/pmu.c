@@ -102,7 +102,7 @@ static void add_pmu(const char *name)
 		vec_push(&cores, pmu);
 }
 
-static int compare_sizes_of_core(const void *left, const void *right)
+static int compare_types(const void *left, const void *right)
 {
 	const struct pmu *a = *(struct pmu *const *)left, *b = *(struct pmu *const *)right;
 
@@ -122,7 +122,7 @@ const pmu_vec *pmus_all(void)
 		add_pmu(*name);
 	string_vec_deinit(&names);
 	/* Intel's performance cores have the lowest type. */
-	vec_sort(&cores, compare_sizes_of_core);
+	vec_sort(&cores, compare_types);
 	/* The list has only the CPUs that are online now. */
 	if (cores.count == 1)
 		vec_deinit(&cores.items[0]->cpus);

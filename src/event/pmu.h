@@ -25,8 +25,9 @@ struct pmu_alias {
 };
 
 const char *pmu_sysfs(void);
-/* Sorted by name. A hybrid CPU has several core PMUs, and most VMs have none. */
+/* Sorted by name. */
 const pmu_vec *pmus_all(void);
+/* Sorted by type. A hybrid CPU has several, and most VMs have none. */
 const pmu_vec *pmus_core(void);
 /* Makes the next call read sysfs again. No event may be left. */
 void pmus_forget(void);

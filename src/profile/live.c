@@ -522,8 +522,7 @@ static void take_totals(struct live *live, struct live_sampler *sampler, struct 
 	if (was_full && TAKE_OR(sampler->sampler.steady, false))
 		error_destroy(wait_on_rings(live, &sampler->sampler.stream, WAKE_SAMPLES));
 
-	/* The kernel's counter and its records tell of the same drops, but the records come late.
-	 */
+	/* The kernel's counter and its records tell of the same drops; the records come late. */
 	uint64_t counted = was_full ? stream_read(&sampler->sampler.stream, NULL).lost : 0;
 	uint64_t lost = MAX(MAX(counted, sampler->lost_in_records), sampler->lost_reported);
 	uint64_t busy = MAX(read_busy(live, sampler), sampler->busy);

@@ -22,7 +22,7 @@ struct live_sampler {
 	uint64_t busy;		   /* the machine's busy time at the last cut */
 	uint64_t enabled, running; /* likewise, the event's times */
 	bool pinned;
-	struct sampling wanted;
+	struct sampling wanted; /* of the two that give waits: the event that they stand for */
 	enum {
 		GIVES_SAMPLES,
 		GIVES_WAIT_STACKS,
@@ -56,7 +56,7 @@ struct live {
 	struct collectors *collectors;
 	live_sampler_vec samplers;
 	struct switches *switches; /* NULL unless waits are collected */
-	bool crowded;		   /* they must share the PMU's counters */
+	bool crowded;		   /* the samplers must share the PMU's counters */
 	VEC(struct feed) feeds;
 
 	int waits[2]; /* epoll sets: without the side-band, and with it */
@@ -75,8 +75,7 @@ struct error *live_init(struct live *live, struct profile *profile, int bell);
 struct error *live_watch(struct live *live, const struct live_config *config, bool with_data);
 void live_deinit(struct live *live);
 
-/* Opens all the events, or none. They are sure to run only after live_install() and live_enable().
- */
+/* Opens all the events, or none. They may not run before live_install() and live_enable(). */
 struct error *live_open(struct live *live, sampling_vec *wanted, live_sampler_vec *opened);
 /* Puts them in place of the present ones. Takes the profile's lock. The table must be empty. */
 void live_install(struct live *live, live_sampler_vec *opened);

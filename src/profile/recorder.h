@@ -22,8 +22,8 @@ struct recorder {
 	struct hash in_kernel; /* what has been written of the kernel's generated code */
 	struct hash cgroups;
 	uint64_t samples_at_round;
-	uint64_t floor,
-		last_round; /* no record may be older than the end of the round before last */
+	uint64_t last_round; /* its end */
+	uint64_t floor;	     /* the end of the round before that; no record may be older */
 };
 
 void recorder_deinit(struct recorder *recorder);

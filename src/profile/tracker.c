@@ -50,7 +50,10 @@ enum overtaken {
 	OVERTAKEN_SURELY
 };
 
-/* Whether, by the changes that are yet to be applied, /proc was read after an exec or the like. */
+/*
+ * Whether, by the changes that are yet to be applied, /proc was read after an exec or the like.
+ * What they map anew is taken out of the reading, if there is one.
+ */
 static enum overtaken is_overtaken(const struct tracker *tracker, pid_t pid, struct space **reading)
 {
 	struct sideband *sideband = tracker->sideband;
@@ -223,7 +226,7 @@ static void read_maps(const struct tracker *tracker, const struct task *task)
 			&tasks->objects, "[private]",
 			WITH_PRIVILEGE_REMEDY("is code of processes whose maps may not be read; ",
 					      "SYS_PTRACE"));
-	/* Trying again is no use in a fork: it is a kernel thread, or it is gone. */
+	/* Only a stale reading is worth repeating at a fork: others failed for good. */
 	image->complete = failure != ESTALE;
 	image->reading_pause =
 		CLAMP(image->reading_pause * 2, SHORTEST_READING_PAUSE, LONGEST_READING_PAUSE);

@@ -68,8 +68,7 @@ static bool is_mapped_file(const struct search *search, int fd, enum evidence ev
 	    (!info->links || text_starts_with(search->report->path, "/dev/shm/")))
 		return true;
 
-	/* Unlinking counts as a change too, so the stricter time is used only where it is needed.
-	 */
+	/* Unlinking counts as a change too, so the stricter time is used only where needed. */
 	int64_t written = evidence == BY_PATH ? info->id.changed : info->id.modified;
 
 	/* A time in the future comes from another machine's clock, and says nothing. */
