@@ -202,6 +202,8 @@ libsymtop_a_SOURCES = \
 	src/profile/likeness.h \
 	src/profile/live.c \
 	src/profile/live.h \
+	src/profile/live_threads.c \
+	src/profile/live_totals.c \
 	src/profile/load.c \
 	src/profile/load.h \
 	src/profile/locate.c \

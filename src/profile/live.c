@@ -98,24 +98,6 @@ void live_deinit(struct live *live)
 	cleanup_close(&live->waits[1]);
 }
 
-static void note_coverage(struct stream *stream, const struct change *change)
-{
-	/* A leader's id may live on after its exit, in another thread that calls exec. */
-	if (change->kind == CHANGE_FORK)
-		stream_note_fork(stream, change->parent_tid, change->tid, change->time);
-	else if (change->kind == CHANGE_EXIT)
-		stream_note_exit(stream, change->tid, change->tid == change->pid);
-	else if (change->kind == CHANGE_EXEC)
-		stream_note_exec(stream, change->tid);
-}
-
-static void note_coverage_everywhere(struct live *live, const struct change *change)
-{
-	note_coverage(&live->sideband.stream, change);
-	vec_foreach(sampler, &live->samplers)
-		note_coverage(&(*sampler)->sampler.stream, change);
-}
-
 uint64_t live_catch_up(struct live *live)
 {
 	uint64_t now = sideband_fetch(&live->sideband);
@@ -125,104 +107,9 @@ uint64_t live_catch_up(struct live *live)
 		if (live->switches)
 			switches_note_change(live->switches, &change);
 		if (!live->machine->cpu_wide)
-			note_coverage_everywhere(live, &change);
+			live_note_coverage(live, &change);
 	}
 	return now;
-}
-
-/* Returns 0 if any thread has the event, or none needs it; else why the last one was refused. */
-static int attach(struct live *live, struct stream *stream, const int_vec *threads)
-{
-	int refusal = 0;
-	bool any = false;
-
-	live->unattached = (struct unattached){ 0 };
-	vec_foreach(tid, threads) {
-		/* Without its records, a thread's samples could get wrong names. */
-		int failure = stream_attach(&live->sideband.stream, *tid);
-
-		if (!failure)
-			failure = stream_attach(stream, *tid);
-		any |= !failure;
-		live->unattached.without_descriptors += failure == EMFILE || failure == ENFILE;
-		live->unattached.refused += failure == EACCES && target_is_service(live->target);
-		if (failure && failure != ESRCH)
-			refusal = failure;
-	}
-	return any ? 0 : refusal;
-}
-
-static void list_threads(struct live *live, int_vec *threads)
-{
-	target_scan(live->target, &live->profile->tasks, false, threads);
-	/* A listed thread that has inherited the events must not get them a second time. */
-	live_catch_up(live);
-}
-
-/* Its fork record may have been lost; then it has the events if its process or parent had them. */
-static void recover_coverage(struct live *live, pid_t tid)
-{
-	struct proc_stat stat;
-	struct proc_ids ids;
-
-	if (stream_covers(&live->sideband.stream, tid) || !proc_read_stat(tid, &stat) ||
-	    !proc_read_ids(tid, &ids))
-		return;
-
-	int64_t age = clock_to_calendar(clock_now()) - clock_ticks_to_calendar(stat.start_ticks);
-	struct change fork = { .kind = CHANGE_FORK,
-			       .time = clock_now() - (uint64_t)age,
-			       .tid = tid,
-			       .parent_tid = tid == ids.pid ? stat.parent : ids.pid };
-
-	note_coverage_everywhere(live, &fork);
-}
-
-void live_rescan(struct live *live)
-{
-	bool missed = live->gaps != live->sideband.gaps;
-
-	live->gaps = live->sideband.gaps;
-	if (live->machine->cpu_wide) {
-		if (missed)
-			target_scan(live->target, &live->profile->tasks, false, NULL);
-		return;
-	}
-
-	/* A new task may get its name or its user only after the scan that first sees it. */
-	long newest = proc_newest_pid();
-	bool wanted = live->scan_again || newest != live->newest_pid;
-	int_vec threads = { 0 };
-
-	live->scan_again = newest != live->newest_pid;
-	live->newest_pid = newest;
-	if (!wanted)
-		return;
-	list_threads(live, &threads);
-	if (live->gaps != live->sideband.gaps || missed)
-		vec_foreach(tid, &threads)
-			recover_coverage(live, *tid);
-	stream_close_ended(&live->sideband.stream);
-	vec_foreach(sampler, &live->samplers) {
-		stream_close_ended(&(*sampler)->sampler.stream);
-		attach(live, &(*sampler)->sampler.stream, &threads);
-	}
-	vec_deinit(&threads);
-}
-
-static struct error *attach_target(struct live *live, struct stream *stream)
-{
-	int_vec threads = { 0 };
-
-	list_threads(live, &threads);
-
-	int refusal = attach(live, stream, &threads);
-
-	vec_deinit(&threads);
-	live->scan_again = true;
-	if (refusal == EACCES || refusal == EPERM)
-		return error_create("%s, or: %s", MACHINE_FOREIGN_TARGET, MACHINE_LIFT_LIMIT);
-	return refusal ? sampler_explain_resources(refusal) : NULL;
 }
 
 static struct error *open_next(struct live *live, const struct sampling *sampling, bool fit,
@@ -243,7 +130,7 @@ static struct error *open_next(struct live *live, const struct sampling *samplin
 	vec_push(opened, made);
 	TRY(sampler_init(&made->sampler, live->machine, sampling, &setting));
 	if (!live->machine->cpu_wide)
-		TRY(attach_target(live, &made->sampler.stream));
+		TRY(live_attach(live, &made->sampler.stream));
 	/* The kernel signals each half ring that it writes, however empty the ring is by then. */
 	return made->sampler.steady ? NULL
 				    : wait_on_rings(live, &made->sampler.stream, WAKE_SAMPLES);
@@ -344,16 +231,6 @@ struct error *live_open(struct live *live, sampling_vec *wanted, live_sampler_ve
 	return error;
 }
 
-/* Cycles are turned into CPU time by the time that the same CPUs were busy. */
-static uint64_t read_busy(const struct live *live, const struct live_sampler *sampler)
-{
-	const struct event *event = &sampler->sampler.sampling.event;
-
-	return event_is_cycles(event) && live->machine->cpu_wide
-		       ? machine_busy_time(&live->cpus, &event->attr)
-		       : 0;
-}
-
 static void rebuild_feeds(struct live *live)
 {
 	live->feeds.count = 0;
@@ -411,52 +288,11 @@ void live_install(struct live *live, live_sampler_vec *opened)
 	rebuild_feeds(live);
 }
 
-/* For how long the event has had a counter since the last call, and for how long it wanted one. */
-static struct count take_turns(const struct live *live, struct live_sampler *sampler,
-			       const struct totals *totals)
-{
-	struct stream *stream = &sampler->sampler.stream;
-	const struct event *event = &sampler->sampler.sampling.event;
-	struct count always = count_make(0, totals->duration, totals->duration);
-
-	if ((!event_needs_counter(event) && !event->group) ||
-	    (sampler->pinned && totals->period && live->samplers.count == 1))
-		return always;
-
-	struct stream_reading now = stream_read(stream, NULL);
-
-	/* The side-band is on the same threads, and always runs. */
-	if (stream->config.per_thread)
-		now.enabled = stream_read(&live->sideband.stream, stream).running;
-
-	uint64_t enabled = now.enabled - MIN(now.enabled, sampler->enabled);
-	uint64_t running = now.running - MIN(now.running, sampler->running);
-
-	sampler->enabled = now.enabled;
-	sampler->running = now.running;
-	if (now.stuck)
-		stream_enable(stream, true);
-	/* The CPUs on which it is stuck have stopped their clocks. */
-	if (now.stuck)
-		return count_make(0, MAX(totals->duration * stream->rings.count, running),
-				  totals->period ? running : 0);
-	if (sampler->pinned)
-		return always;
-	/* A member's clock stands still with that of a leader that is stuck. */
-	if (!enabled && stream->config.leader && stream_read(stream->config.leader, NULL).stuck)
-		return count_make(0, totals->duration, 0);
-	return count_make(0, enabled, MIN(running, enabled));
-}
-
 uint64_t live_enable(struct live *live)
 {
-	vec_foreach(sampler, &live->samplers) {
-		stream_enable(&(*sampler)->sampler.stream, true);
-		(*sampler)->busy = read_busy(live, *sampler);
-	}
 	vec_foreach(sampler, &live->samplers)
-		if (!(*sampler)->pinned)
-			take_turns(live, *sampler, &(struct totals){ 0 });
+		stream_enable(&(*sampler)->sampler.stream, true);
+	live_begin_totals(live);
 
 	uint64_t now = clock_now();
 
@@ -506,32 +342,6 @@ void live_forget_stacks(struct live *live)
 		walker_forget(&cache->walker);
 }
 
-static void take_totals(struct live *live, struct live_sampler *sampler, struct totals *totals)
-{
-	bool was_full = false;
-
-	vec_foreach(feed, &live->feeds) {
-		if (feed->event != sampler->index)
-			continue;
-		totals->period += TAKE_OR(feed->period, 0);
-		totals->throttles += TAKE_OR(feed->throttles, 0);
-		sampler->lost_in_records += TAKE_OR(feed->lost, 0);
-		was_full |= TAKE_OR(feed->was_full, false);
-	}
-
-	if (was_full && TAKE_OR(sampler->sampler.steady, false))
-		error_destroy(wait_on_rings(live, &sampler->sampler.stream, WAKE_SAMPLES));
-
-	/* The kernel's counter and its records tell of the same drops; the records come late. */
-	uint64_t counted = was_full ? stream_read(&sampler->sampler.stream, NULL).lost : 0;
-	uint64_t lost = MAX(MAX(counted, sampler->lost_in_records), sampler->lost_reported);
-	uint64_t busy = MAX(read_busy(live, sampler), sampler->busy);
-
-	totals->lost = lost - TAKE_OR(sampler->lost_reported, lost);
-	totals->turns = take_turns(live, sampler, totals);
-	totals->busy = busy - TAKE_OR(sampler->busy, busy);
-}
-
 static void revive_cpu(struct live *live, int cpu)
 {
 	error_destroy(
@@ -546,7 +356,7 @@ static void revive_cpu(struct live *live, int cpu)
 
 		if (ring && !sampler->steady)
 			error_destroy(wait_on(live, ring->fd, WAKE_SAMPLES));
-		(*entry)->busy = read_busy(live, *entry);
+		(*entry)->busy = live_read_busy(live, *entry);
 	}
 }
 
@@ -581,7 +391,10 @@ void live_make_slices(struct live *live, uint64_t start, uint64_t end, slice_vec
 
 		slice->totals.duration = end - start;
 		slice->lacks = (*sampler)->sampler.sampling.stacks.mode ? 0 : DETAIL_STACK;
-		take_totals(live, *sampler, &slice->totals);
+		if (live_take_totals(live, *sampler, &slice->totals) &&
+		    TAKE_OR((*sampler)->sampler.steady, false))
+			error_destroy(
+				wait_on_rings(live, &(*sampler)->sampler.stream, WAKE_SAMPLES));
 		if ((*sampler)->gives)
 			switches_cut(live->switches, slice);
 		if (live->recorder)

@@ -101,3 +101,14 @@ enum wake {
 
 /* Returns what ended the wait, if not the deadline. Others may use `live` meanwhile. */
 unsigned live_wait(const struct live *live, uint64_t deadline, bool for_changes);
+
+/* live_threads.c, for live.c. Gives the stream's event to the target's threads. */
+struct error *live_attach(struct live *live, struct stream *stream);
+/* Notes which threads have the events, by inheritance, after the change. */
+void live_note_coverage(struct live *live, const struct change *change);
+
+/* live_totals.c, for live.c */
+void live_begin_totals(struct live *live);
+/* Those since the last call; `duration` must be set. Returns whether a ring has been full. */
+bool live_take_totals(struct live *live, struct live_sampler *sampler, struct totals *totals);
+uint64_t live_read_busy(const struct live *live, const struct live_sampler *sampler);
