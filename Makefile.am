@@ -253,6 +253,8 @@ libsymtop_a_SOURCES = \
 	src/profile/timeline.h \
 	src/profile/tracker.c \
 	src/profile/tracker.h \
+	src/profile/tracker_proc.c \
+	src/profile/tracker_proc.h \
 	src/profile/trend.c \
 	src/profile/trend.h \
 	src/profile/wait_places.c \

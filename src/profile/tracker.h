@@ -1,9 +1,6 @@
 /*
  * Keeps the tasks true: applies changes in time order, and on a live machine reads /proc for
  * what was there before the start or was missed. For the model thread only.
- *
- * /proc tells the present, and a sample asks about the past. So a reading is compared with the
- * changes that have come since: it is void across an exec, and says nothing of remapped ranges.
  */
 #pragma once
 
