@@ -266,8 +266,10 @@ libsymtop_a_SOURCES = \
 	src/profile/walker.c \
 	src/profile/walker.h \
 	src/source/count.h \
+	src/source/counter.h \
 	src/source/counters.c \
 	src/source/counters.h \
+	src/source/counters_read.c \
 	src/source/data_format.h \
 	src/source/data_reader.c \
 	src/source/data_reader.h \
