@@ -22,7 +22,8 @@ static void print_interval(struct run *run, struct reporter *reporter, uint64_t 
 		if (profile->events.items[event].event.for_metric &&
 		    run->options->style.format == FORMAT_TEXT)
 			continue;
-		if (run->options->style.format > FORMAT_CSV && event != run->session.first_event)
+		if (format_is_of_stacks(run->options->style.format) &&
+		    event != run->session.first_event)
 			continue;
 		query.from = reporter->printed_until;
 		query.until = until;

@@ -73,10 +73,11 @@ struct error *opened_file_init(struct opened_file *file, const char *path,
 {
 	const struct style *style = &options->style;
 	bool on_screen = style->format == FORMAT_SCREEN;
-	bool hides_stacks = options->command == COMMAND_ANNOTATE ||
-			    (style->children == CHILDREN_NOT && style->format <= FORMAT_CSV &&
-			     (style->call_graph.hidden || style->format != FORMAT_TEXT) &&
-			     !(columns_fields(&style->columns) & FIELD(OWN)));
+	bool hides_stacks =
+		options->command == COMMAND_ANNOTATE ||
+		(style->children == CHILDREN_NOT && !format_is_of_stacks(style->format) &&
+		 (style->call_graph.hidden || style->format != FORMAT_TEXT) &&
+		 !(columns_fields(&style->columns) & FIELD(OWN)));
 	struct sigaction before;
 
 	file->setting = (struct replay_setting){
@@ -120,7 +121,8 @@ struct error *opened_file_check(const struct session *session, const struct opti
 		stacks |= event->stacks.mode;
 		addresses |= event->memory.addresses;
 	}
-	if (!stacks && (style->format > FORMAT_CSV || columns_fields(&style->columns) & FIELD(OWN)))
+	if (!stacks &&
+	    (format_is_of_stacks(style->format) || columns_fields(&style->columns) & FIELD(OWN)))
 		return error_create("%s has no call stacks; record with -g",
 				    session->recording->name);
 	if (!addresses && options->memory)

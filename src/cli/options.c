@@ -223,7 +223,7 @@ bool options_have_target(const struct options *options)
 bool options_print_once(const struct options *options)
 {
 	return options->duration || options->launch || options->files.input ||
-	       options->files.output || options->style.format > FORMAT_CSV;
+	       options->files.output || format_is_of_stacks(options->style.format);
 }
 
 static struct error *complete(struct options *options)

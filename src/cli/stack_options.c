@@ -98,7 +98,7 @@ const struct option_spec stack_option_specs[] = {
 struct error *stack_options_complete(struct options *options)
 {
 	const struct style *style = &options->style;
-	bool is_export = style->format > FORMAT_CSV;
+	bool is_export = format_is_of_stacks(style->format);
 
 	if (options->off_cpu && !options->stacks.mode)
 		options->style.call_graph.hidden =

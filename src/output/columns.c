@@ -19,11 +19,17 @@ static json_t *take_string(char *text)
 	return string;
 }
 
+/* In a lock's row, `processes` counts its waiters instead. */
+static bool is_of_several(const struct row *row)
+{
+	return row->processes > 1 && !row->lock;
+}
+
 static char *describe_comm(const struct row *row)
 {
 	char *text = text_clean(row->comm);
 
-	if (row->processes > 1 && !row->lock)
+	if (is_of_several(row))
 		REPLACE(text, xasprintf("%s ×%zu", text, row->processes));
 	return text;
 }
@@ -37,7 +43,7 @@ static char *describe_task(const struct row *row, const char *name, pid_t id)
 {
 	AUTO_FREE char *clean = text_clean(name);
 
-	if (row->processes > 1 && !row->lock)
+	if (is_of_several(row))
 		return xasprintf("%s ×%zu", clean, row->processes);
 	return id == FOLDED_ID ? xasprintf("%s " FOLDED, clean) : xasprintf("%s (%d)", clean, id);
 }
@@ -49,7 +55,7 @@ static char *describe_process(const struct row *row)
 
 static json_t *process_value(const struct row *row)
 {
-	return json_integer(row->processes > 1 && !row->lock ? FOLDED_ID : row->process->pid);
+	return json_integer(is_of_several(row) ? FOLDED_ID : row->process->pid);
 }
 
 static char *describe_thread(const struct row *row)
@@ -59,7 +65,7 @@ static char *describe_thread(const struct row *row)
 
 static json_t *thread_value(const struct row *row)
 {
-	return json_integer(row->processes > 1 && !row->lock ? FOLDED_ID : row->tid);
+	return json_integer(is_of_several(row) ? FOLDED_ID : row->tid);
 }
 
 static char *describe_cpu(const struct row *row)
@@ -330,8 +336,6 @@ const char *cost_title(const struct tally *tally)
 
 const char *cost_text(char buffer[static 16], const struct tally *tally, const struct row *row)
 {
-	double cpu = tally_cpu(tally, row->period);
-
 	if (tally->is_waits)
 		return change_cost_text(buffer, COST_THREADS,
 					tally_threads(tally, tally_row_time(tally, row)), false);
@@ -340,8 +344,7 @@ const char *cost_text(char buffer[static 16], const struct tally *tally, const s
 	if (!tally_knows_cpu(tally))
 		return text_magnitude(buffer, tally->untimed ? (double)row->period
 							     : tally_rate(tally, row->period));
-	snprintf(buffer, 16, "%.*f", cpu < 0.095 ? 2 : cpu < 999.5, cpu);
-	return buffer;
+	return change_cost_text(buffer, COST_CPU_PERCENT, tally_cpu(tally, row->period), false);
 }
 
 char *rate_text(const struct profile_event *event)

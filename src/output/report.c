@@ -331,7 +331,7 @@ static void count_call_graphs(const struct report *report, struct tally *graphs)
 {
 	const struct style *style = report->session->style;
 	const struct tally *tally = report->tally;
-	bool with_children = style->children == CHILDREN_FIRST && tally->query.children;
+	bool with_children = session_puts_children_first(report->session, tally);
 	struct query query = tally->query;
 	struct hash keys = { 0 };
 
@@ -395,7 +395,7 @@ static void print_table(const struct session *session, const slice_vec *slices,
 
 	figures_update(&report.figures, session->profile, slices, tally, session->baseline);
 	figures_sort_rows(&report.figures, &report.rows);
-	if (session->style->children == CHILDREN_FIRST && tally->query.children)
+	if (session_puts_children_first(session, tally))
 		rows_sort_by_children(&report.rows);
 	session_limit_rows(session, &report.figures, &report.rows);
 	rows_prepare_names(report.rows.items, report.rows.count);
@@ -416,11 +416,11 @@ void report_print(const struct session *session, const slice_vec *slices,
 	struct query query = *wanted;
 	struct tally tally = { 0 };
 
-	query.children = format <= FORMAT_CSV && !session->baseline &&
+	query.children = !format_is_of_stacks(format) && !session->baseline &&
 			 session_counts_children(session, query.event, query.fields);
 	query.haste = NULL;
 	query.drops_idle = session->baseline;
-	if (format > FORMAT_CSV)
+	if (format_is_of_stacks(format))
 		query.graph = (struct graph_request){ .kind = GRAPH_ALL,
 						      .inlined = session->style->inlined };
 	tally_update(&tally, session->profile, slices, &query);

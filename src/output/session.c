@@ -25,6 +25,11 @@ bool session_counts_children(const struct session *session, unsigned event, unsi
 	       !(fields & FIELD(OWN));
 }
 
+bool session_puts_children_first(const struct session *session, const struct tally *tally)
+{
+	return session->style->children == CHILDREN_FIRST && tally->query.children;
+}
+
 static void note_unattached(string_vec *notes, size_t count, const char *remedy)
 {
 	if (count)
@@ -72,7 +77,7 @@ void session_limit_rows(const struct session *session, const struct figures *fig
 {
 	const struct style *style = session->style;
 	const struct tally *tally = figures->main;
-	bool by_children = style->children == CHILDREN_FIRST && tally->query.children;
+	bool by_children = session_puts_children_first(session, tally);
 	size_t kept = 0;
 
 	if (!style->most_rows && style->percent_limit <= 0)

@@ -12,11 +12,16 @@ enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
 	FORMAT_CSV,
-	/* These are of stacks. */
 	FORMAT_FOLDED,
 	FORMAT_SVG,
 	FORMAT_PPROF,
 };
+
+/* The others print rows. */
+static inline bool format_is_of_stacks(enum format format)
+{
+	return format >= FORMAT_FOLDED;
+}
 
 struct style {
 	enum format format;
@@ -65,6 +70,8 @@ struct query session_query(const struct session *session, unsigned event);
 
 /* Whether rows with those fields get a Children column. Needs the profile's lock. */
 bool session_counts_children(const struct session *session, unsigned event, unsigned fields);
+/* Whether --children applies to that tally. */
+bool session_puts_children_first(const struct session *session, const struct tally *tally);
 /* Why this event is sampled and not another, or NULL. */
 const char *session_fallback(const struct session *session, unsigned event);
 /* These need the profile's lock. They append what is not sampled, and that with the fallback. */

@@ -46,7 +46,7 @@ static struct error *print_view(struct app *app, enum format format, FILE *out)
 	struct view *view = vec_last(&app->views);
 	struct session session = *app->session;
 	struct style style = *session.style;
-	bool is_table = format <= FORMAT_CSV;
+	bool is_table = !format_is_of_stacks(format);
 
 	style.format = format;
 	style.inlined = app->inlined;

@@ -105,7 +105,7 @@ static void keep_selection(struct rows *rows)
 /* Children is the first figure. */
 static void reset_order(struct rows *rows, const struct app *app)
 {
-	rows->order = rows->tally.query.children && app->session->style->children == CHILDREN_FIRST;
+	rows->order = session_puts_children_first(app->session, &rows->tally);
 	rows->reversed = false;
 }
 
