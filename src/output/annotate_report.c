@@ -71,8 +71,8 @@ static json_t *instructions_json(const struct annotated *annotated, const struct
 	AUTO_LINE struct line line = { 0 };
 	json_t *array = json_array();
 
-	vec_foreach(hot, &heat->offsets)
-		if (annotation->code_problem)
+	if (annotation->code_problem)
+		vec_foreach(hot, &heat->offsets)
 			json_array_append_new(
 				array, offset_json(annotation, heat, hot->offset, hot->weight));
 	for (size_t i = 0; i < listing->instructions.count; i++) {
@@ -146,8 +146,7 @@ static void print_json(const struct session *session, const struct annotated *an
 	const struct annotation *annotation = annotated->annotation;
 	json_t *object = report_summary(session, &heat->tally);
 
-	vec_foreach(note, notes)
-		json_array_append_new(json_object_get(object, "notes"), json_string(*note));
+	format_add_notes(object, notes);
 	set(object, "object", json_string(annotation->subject.object->name));
 	set(object, "symbol", json_string(annotation->subject.name));
 	set(object, "address", address_json(annotation->subject.start));
@@ -168,8 +167,7 @@ static void print_text(const struct session *session, const struct annotated *an
 	fprintf(out, "# %s in %s, at %#" PRIx64 "\n", annotation->subject.name,
 		annotation->subject.object->name, annotation->subject.start);
 	report_print_summary(session, &annotation->heats.items[0].tally, out);
-	vec_foreach(note, notes)
-		fprintf(out, "# %s\n", *note);
+	format_print_notes(notes, out);
 	annotated_format_titles(annotated, &line);
 	line_print(&line, out);
 	for (size_t i = 0; i < annotated->rows.count; i++) {

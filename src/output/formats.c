@@ -14,6 +14,20 @@ void format_print_json(json_t *value, FILE *out)
 	json_decref(value);
 }
 
+void format_add_notes(json_t *object, const string_vec *notes)
+{
+	if (!json_object_get(object, "notes"))
+		json_object_set_new(object, "notes", json_array());
+	vec_foreach(note, notes)
+		json_array_append_new(json_object_get(object, "notes"), json_string(*note));
+}
+
+void format_print_notes(const string_vec *notes, FILE *out)
+{
+	vec_foreach(note, notes)
+		fprintf(out, "# %s\n", *note);
+}
+
 void format_print_cell(const char *text, const char *separator, FILE *out)
 {
 	/* A spreadsheet runs a cell that starts like a formula, whether it is quoted or not. */

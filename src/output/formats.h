@@ -1,4 +1,4 @@
-/* The cells and lines of JSON and CSV, for every report. */
+/* The numbers, cells and notes of JSON, CSV and text, for every report. */
 #pragma once
 
 #include <jansson.h>
@@ -9,5 +9,9 @@
 json_t *format_number(double value);
 /* One line. It takes over the value. */
 void format_print_json(json_t *value, FILE *out);
+/* Appends clean texts to the object's "notes", which it makes if need be. */
+void format_add_notes(json_t *object, const string_vec *notes);
+/* Each on a line that begins with #. */
+void format_print_notes(const string_vec *notes, FILE *out);
 /* Clean text as a cell that is neither split at `separator` nor run as a formula. */
 void format_print_cell(const char *text, const char *separator, FILE *out);

@@ -40,23 +40,22 @@ static json_t *count(uint64_t value)
 json_t *report_summary(const struct session *session, const struct tally *tally)
 {
 	const struct profile_event *event = &session->profile->events.items[tally->query.event];
-	json_t *listed = json_array();
-	string_vec notes = { 0 };
-
-	waiting_notes(tally, &notes);
-	session_notes(session, tally->query.event, &notes);
-	vec_foreach(note, &notes)
-		json_array_append_new(listed, json_string(*note));
-	string_vec_deinit(&notes);
-	return alloc_check(
-		json_pack("{ss so so so so so so so so so}", "event", event->event.name, "seconds",
+	json_t *summary = alloc_check(
+		json_pack("{ss so so so so so so so so}", "event", event->event.name, "seconds",
 			  format_number(clock_seconds(tally->totals.duration)), "samples",
 			  count(tally->samples), "lost", count(tally->totals.lost), "throttled",
 			  count(tally->totals.throttles), "hidden", count(tally->hidden), "idle",
 			  count(tally->idle), "running",
 			  format_number(100 * count_coverage(tally->totals.turns)),
 			  event->rate.period ? "sample_period" : "frequency",
-			  count(event->rate.period + event->rate.frequency), "notes", listed));
+			  count(event->rate.period + event->rate.frequency)));
+	string_vec notes = { 0 };
+
+	waiting_notes(tally, &notes);
+	session_notes(session, tally->query.event, &notes);
+	format_add_notes(summary, &notes);
+	string_vec_deinit(&notes);
+	return summary;
 }
 
 static void set_clean(json_t *object, const char *key, const char *bytes)
@@ -155,8 +154,7 @@ static void print_json(const struct report *report)
 	vec_foreach(row, &report->rows)
 		json_array_append_new(rows, row_json(report, *row));
 	figures_notes(&report->figures, report->session->profile, &notes);
-	vec_foreach(note, &notes)
-		json_array_append_new(json_object_get(summary, "notes"), json_string(*note));
+	format_add_notes(summary, &notes);
 	string_vec_deinit(&notes);
 	if (report->tally->stacks)
 		json_object_set_new(summary, "whole_stacks",
@@ -241,8 +239,7 @@ void report_print_summary(const struct session *session, const struct tally *tal
 	string_vec lines = { 0 };
 
 	caption_lines(session, tally, tally->samples, &lines);
-	vec_foreach(line, &lines)
-		fprintf(out, "# %s\n", *line);
+	format_print_notes(&lines, out);
 	string_vec_deinit(&lines);
 }
 
@@ -290,8 +287,7 @@ static void print_figure_notes(const struct report *report)
 		line_print(&line, report->out);
 	}
 	figures_notes(&report->figures, report->session->profile, &notes);
-	vec_foreach(note, &notes)
-		fprintf(report->out, "# %s\n", *note);
+	format_print_notes(&notes, report->out);
 	string_vec_deinit(&notes);
 }
 

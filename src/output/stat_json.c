@@ -65,7 +65,7 @@ void stat_json_print(const struct stats *stats, const struct stat_style *style,
 	json_t *object = alloc_check(json_pack("{ss so sI}", "target", style->target, "seconds",
 					       exact(stats->elapsed.mean), "runs",
 					       (json_int_t)stats->elapsed.count));
-	json_t *counts = json_array(), *listed = json_array();
+	json_t *counts = json_array();
 	string_vec notes = { 0 };
 
 	if (!isnan(time))
@@ -86,9 +86,7 @@ void stat_json_print(const struct stats *stats, const struct stat_style *style,
 	json_object_set_new(object, "counts", counts);
 	set_metrics(stats, part, object);
 	stat_list_notes(stats, style, &notes);
-	vec_foreach(note, &notes)
-		json_array_append_new(listed, json_string(*note));
+	format_add_notes(object, &notes);
 	string_vec_deinit(&notes);
-	json_object_set_new(object, "notes", listed);
 	format_print_json(object, out);
 }

@@ -304,8 +304,7 @@ static void print_notes(const struct stats *stats, const struct stat_style *styl
 	string_vec notes = { 0 };
 
 	stat_list_notes(stats, style, &notes);
-	vec_foreach(note, &notes)
-		fprintf(out, "# %s\n", *note);
+	format_print_notes(&notes, out);
 	string_vec_deinit(&notes);
 }
 
