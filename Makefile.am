@@ -50,6 +50,7 @@ libsymtop_a_SOURCES = \
 	src/cli/monitor_command.c \
 	src/cli/opened_file.c \
 	src/cli/option_specs.c \
+	src/cli/option_values.c \
 	src/cli/option_values.h \
 	src/cli/options.c \
 	src/cli/options.h \

@@ -99,9 +99,7 @@ static struct error *set_tids(struct options *options, const char *list)
 
 static struct error *set_cpus(struct options *options, const char *list)
 {
-	return parse_cpu_list(list, &options->style.names.cpus)
-		       ? NULL
-		       : error_usage("-C takes CPU numbers, such as 0,2-5; not '%s'", list);
+	return option_parse_cpus("-C", list, &options->style.names.cpus);
 }
 
 SETTER(set_input, files.input, argument)

@@ -1,4 +1,4 @@
-/* What each option means. */
+/* What the options about events, targets, rows and annotations mean. */
 #include "cli/option_values.h"
 
 #include <math.h>
@@ -9,12 +9,11 @@
 #include "base/parse.h"
 #include "base/text.h"
 
-#define SAMPLING SAMPLING_COMMANDS
+#define SAMPLING (COMMAND_MONITOR | COMMAND_ANNOTATE | COMMAND_RECORD)
 #define TABLES TABLE_COMMANDS
 #define SHOWING (TABLES | COMMAND_ANNOTATE)
 #define LIVE (SAMPLING | COMMAND_STAT)
 #define ALL (LIVE | COMMAND_LIST | COMMAND_REPORT)
-#define PID_LIMIT (1 << 22)
 #define MOST_PAGES (1u << 18)
 #define LONGEST_SECONDS 1e8
 
@@ -34,39 +33,6 @@ static struct error *each_item(struct options *options, const char *option, cons
 			error = apply(options, *item);
 	string_vec_deinit(&items);
 	return error;
-}
-
-bool option_is_word(const char *text, const char *word)
-{
-	AUTO_FREE char *copy = xstrdup(text);
-
-	return strcasecmp(text_trim(copy), word) == 0;
-}
-
-bool option_parse_real(const char *text, double *value, const char *unit)
-{
-	char *end;
-
-	*value = strtod(text, &end);
-	return end != text && (option_is_word(end, "") || option_is_word(end, unit)) &&
-	       isfinite(*value);
-}
-
-bool option_parse_size(const char *text, double plain, double *bytes)
-{
-	static const char *const units[][3] = {
-		{ "b", "b", "b" }, { "k", "kb", "kib" }, { "m", "mb", "mib" }, { "g", "gb", "gib" }
-	};
-
-	for (size_t i = 0; i < 3 * ARRAY_SIZE(units); i++) {
-		if (option_parse_real(text, bytes, units[i / 3][i % 3])) {
-			*bytes *= option_parse_real(text, &(double){ 0 }, "")
-					  ? plain
-					  : ldexp(1, 10 * (int)(i / 3));
-			return true;
-		}
-	}
-	return false;
 }
 
 static struct error *parse_seconds(const char *option, const char *text, uint64_t *time)
@@ -102,9 +68,7 @@ static struct error *set_metrics(struct options *options, const char *list)
 
 static struct error *set_pinned(struct options *options, const char *list)
 {
-	return parse_cpu_list(list, &options->pinned_cpus)
-		       ? NULL
-		       : error_usage("--pin takes CPU numbers, such as 0,2-5; not '%s'", list);
+	return option_parse_cpus("--pin", list, &options->pinned_cpus);
 }
 
 static struct error *set_frequency(struct options *options, const char *text)
@@ -135,16 +99,6 @@ static PRINTF_LIKE(2, 3) void describe_target(struct options *options, const cha
 	va_end(arguments);
 }
 
-static bool parse_id(const char *text, int_vec *ids)
-{
-	uint64_t id;
-
-	if (!parse_unsigned(text, &id) || !id || id > PID_LIMIT)
-		return false;
-	vec_push(ids, (int)id);
-	return true;
-}
-
 static struct error *add_process(struct options *options, const char *item)
 {
 	if (item[strspn(item, "-0123456789")]) {
@@ -153,8 +107,9 @@ static struct error *add_process(struct options *options, const char *item)
 		return NULL;
 	}
 	describe_target(options, "pid %s", item);
-	return parse_id(item, &options->target.pids) ? NULL
-						     : error_usage("'%s' is no process id", item);
+	return option_parse_id(item, &options->target.pids)
+		       ? NULL
+		       : error_usage("'%s' is no process id", item);
 }
 
 /* pgrep and pidof separate ids with line ends and spaces. */
@@ -169,23 +124,6 @@ static struct error *each_id(struct options *options, const char *option, const 
 	return each_item(options, option, copy, apply);
 }
 
-struct error *option_parse_ids(const char *option, const char *list, int_vec *ids)
-{
-	AUTO_FREE char *copy = xstrdup(list);
-	size_t before = ids->count;
-	bool valid = true;
-
-	for (char *rest = copy, *item; (item = strsep(&rest, ", \t\r\n"));) {
-		if (strcmp(item, "0") == 0)
-			vec_push(ids, 0);
-		else if (*item)
-			valid &= parse_id(item, ids);
-	}
-	return valid && ids->count > before
-		       ? NULL
-		       : error_usage("%s takes a list of ids; not '%s'", option, list);
-}
-
 static struct error *set_processes(struct options *options, const char *list)
 {
 	return each_id(options, "-p", list, add_process);
@@ -194,7 +132,7 @@ static struct error *set_processes(struct options *options, const char *list)
 static struct error *add_thread(struct options *options, const char *item)
 {
 	describe_target(options, "thread %s", item);
-	return parse_id(item, &options->target.tids)
+	return option_parse_id(item, &options->target.tids)
 		       ? NULL
 		       : error_usage("'%s' is no thread id; ps -eL lists them", item);
 }
@@ -224,9 +162,7 @@ static struct error *set_user(struct options *options, const char *text)
 static struct error *set_cpus(struct options *options, const char *list)
 {
 	describe_target(options, "CPU %s", list);
-	return parse_cpu_list(list, &options->cpus)
-		       ? NULL
-		       : error_usage("-C takes CPU numbers, such as 0,2-5; not '%s'", list);
+	return option_parse_cpus("-C", list, &options->cpus);
 }
 
 static struct error *add_cgroup(struct options *options, const char *item)

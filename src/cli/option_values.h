@@ -1,16 +1,20 @@
-/* What the tables of options share. */
+/*
+ * The tables of options, and the readers of values that they share. An option's function takes its
+ * own value alone; what depends on other options waits for its table's last check.
+ */
 #pragma once
 
 #include "cli/options.h"
 
-#define SAMPLING_COMMANDS (COMMAND_MONITOR | COMMAND_ANNOTATE | COMMAND_RECORD)
 #define TABLE_COMMANDS (COMMAND_MONITOR | COMMAND_REPORT)
 
-/* Appends the ids of a list. */
+/* These append. Only a list of ids may have 0, the idle task. */
+bool option_parse_id(const char *text, int_vec *ids);
 struct error *option_parse_ids(const char *option, const char *list, int_vec *ids);
+struct error *option_parse_cpus(const char *option, const char *list, int_vec *cpus);
+
 /* A finite number, which the unit may follow. */
 bool option_parse_real(const char *text, double *value, const char *unit);
-
 /* A size such as 512K or 2 GiB. A number alone is so many of `plain` bytes. */
 bool option_parse_size(const char *text, double plain, double *bytes);
 /* In any letter case, and with any blanks around it. */
