@@ -230,7 +230,7 @@ static void draw_notes(const struct annotate_view *annotate, struct app *app, st
 	annotated_notes(&annotate->annotated, annotate->mode, &notes);
 	for (size_t i = 0; i < MIN(notes.count, MOST_NOTES) && area->height > 8;
 	     i++, area->height--)
-		line_add(&canvas_row(&app->canvas, area->top++)->line,
+		line_add(app_line(app, area->top++),
 			 strstr(notes.items[i], "not precise") ? ROLE_DIM : ROLE_WARNING, " %s",
 			 notes.items[i]);
 	string_vec_deinit(&notes);
@@ -242,13 +242,9 @@ static void draw(struct view *view, struct app *app, struct area area)
 	struct annotated *annotated = &annotate->annotated;
 
 	draw_notes(annotate, app, &area);
-	if (area.height-- > 2) {
-		struct canvas_row *titles = canvas_row(&app->canvas, area.top++);
-
-		titles->fill = ROLE_HEADING;
-		annotated_format_titles(annotated, &titles->line);
-	} else {
-		area.height++;
+	if (area.height > 2) {
+		annotated_format_titles(annotated, app_heading(app, area.top++));
+		area.height--;
 	}
 
 	size_t visible = scroller_fit(&annotate->scroller, area.height),

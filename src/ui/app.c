@@ -61,6 +61,11 @@ static struct view *top_view(const struct app *app)
 	return vec_last(&app->views);
 }
 
+enum context app_context(const struct app *app)
+{
+	return top_view(app)->ops->context;
+}
+
 /* A view that is covered is counted when it shows again, unless the header is about it. */
 static void recount(struct app *app)
 {
@@ -126,10 +131,20 @@ void app_warn(struct app *app, const char *format, ...)
 	line_add(app_message(app), ROLE_WARNING, " %s", text);
 }
 
+struct line *app_line(struct app *app, int y)
+{
+	return &canvas_row(&app->canvas, y)->line;
+}
+
+struct line *app_heading(struct app *app, int y)
+{
+	canvas_row(&app->canvas, y)->fill = ROLE_HEADING;
+	return app_line(app, y);
+}
+
 int app_column(struct app *app, int y)
 {
-	return y < app->canvas.height ? text_width(line_text(&canvas_row(&app->canvas, y)->line))
-				      : 0;
+	return y < app->canvas.height ? text_width(line_text(app_line(app, y))) : 0;
 }
 
 void app_hotspot(struct app *app, int y, int left, enum request request, size_t number)
@@ -245,7 +260,7 @@ static bool handle_prompt(struct app *app, wint_t key)
 
 static void handle_input(struct app *app, const struct input *input)
 {
-	enum context context = top_view(app)->ops->context;
+	enum context context = app_context(app);
 	enum request request = key_request(input->key, context);
 	size_t number = 0;
 

@@ -142,6 +142,8 @@ void app_unlock(struct app *app);
 /* The present event, window and zoom, grouped by `fields`. */
 struct query app_query(const struct app *app, unsigned fields);
 const struct profile_event *app_event(const struct app *app);
+/* That of the view on top. */
+enum context app_context(const struct app *app);
 void app_take_slices(struct app *app);
 
 void app_open(struct app *app, struct view *view);
@@ -152,8 +154,12 @@ const char *app_prompt_text(const struct app *app);
 /* Empties the message, and returns it to be written. */
 struct line *app_message(struct app *app);
 PRINTF_LIKE(2, 3) void app_warn(struct app *app, const char *format, ...);
-/* Makes what is added to row `y` between two calls clickable; the first returns `left`. */
+/* A row of the screen to draw in; and one for titles, whose colour goes on to the edge. */
+struct line *app_line(struct app *app, int y);
+struct line *app_heading(struct app *app, int y);
+/* How wide the row is so far. */
 int app_column(struct app *app, int y);
+/* Makes the row clickable, from column `left` to its present end. */
 void app_hotspot(struct app *app, int y, int left, enum request request, size_t number);
 /* The row to draw a list's entry in; it is marked if selected, and can be clicked. */
 struct line *app_list_row(struct app *app, int y, const struct scroller *scroller, size_t index);

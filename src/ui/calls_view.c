@@ -135,11 +135,10 @@ static void draw_branch(const struct calls_view *calls, const struct app *app, s
 static void draw(struct view *view, struct app *app, struct area area)
 {
 	struct calls_view *calls = calls_of(view);
-	struct canvas_row *titles = canvas_row(&app->canvas, area.top++);
+	struct line *titles = app_heading(app, area.top++);
 	size_t visible = scroller_fit(&calls->scroller, area.height - 1), top = calls->scroller.top;
 
-	titles->fill = ROLE_HEADING;
-	line_add(&titles->line, ROLE_HEADING, "%9s%7s%13s%s", "Children", "Self", "", "Function");
+	line_add(titles, ROLE_HEADING, "%9s%7s%13s%s", "Children", "Self", "", "Function");
 	if (!visible) {
 		graph_view_explain_empty(app, &calls->tally, area.top);
 		return;

@@ -18,7 +18,7 @@ static const struct {
 
 void export_ask(struct app *app)
 {
-	bool is_graph = vec_last(&app->views)->ops->context & IN_GRAPHS;
+	bool is_graph = app_context(app) & IN_GRAPHS;
 	time_t now = time(NULL);
 	char name[64];
 

@@ -203,7 +203,7 @@ static enum role role_of(const struct flame_view *flame, const struct box *box)
 
 static void draw_box(const struct flame_view *flame, struct app *app, const struct box *box, int y)
 {
-	struct line *line = &canvas_row(&app->canvas, y)->line;
+	struct line *line = app_line(app, y);
 	int room = box->right - box->left - 1;
 	int grade = grade_of(flame, box);
 	enum role role = role_of(flame, box);

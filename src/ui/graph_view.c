@@ -38,7 +38,7 @@ void graph_view_describe(struct app *app, const struct node *node)
 
 void graph_view_explain_empty(struct app *app, const struct tally *tally, int y)
 {
-	line_add(&canvas_row(&app->canvas, y)->line, ROLE_DIM, "  %s",
+	line_add(app_line(app, y), ROLE_DIM, "  %s",
 		 app->pinned && !tally->slices.count ? "There are no stacks from this time."
 		 : !app_event(app)->stacks.mode	     ? "Stacks are not being collected; press g."
 		 : tally->totals.duration < SECOND && !app->pinned && !app->session->recording

@@ -72,10 +72,10 @@ static void align_right(const struct app *app, struct line *line, const struct l
 
 static void draw_title(struct app *app, const struct tally *tally, int y)
 {
-	struct line *line = &canvas_row(&app->canvas, y)->line;
+	struct line *line = app_line(app, y);
 	AUTO_FREE char *rate = rate_text(app_event(app));
 	AUTO_LINE struct line right = { 0 };
-	bool clickable = vec_last(&app->views)->ops->context & IN_PROFILE;
+	bool clickable = app_context(app) & IN_PROFILE;
 
 	line_put(line, ROLE_STRONG, " symtop  ");
 
@@ -99,7 +99,7 @@ static void draw_title(struct app *app, const struct tally *tally, int y)
 
 static void draw_load(struct app *app, const struct tally *tally, int y)
 {
-	struct line *line = &canvas_row(&app->canvas, y)->line;
+	struct line *line = app_line(app, y);
 	uint64_t idle = tally->keeps_idle ? tally->idle_period : 0, busy = tally->period - idle;
 	double kernel = busy ? 100 * (double)(tally->kernel_period - idle) / (double)busy : 0;
 	char text[16];
@@ -174,7 +174,7 @@ static void put_ids(struct line *line, const char *option, const int_vec *ids)
 
 static void draw_breadcrumb(struct app *app, int y)
 {
-	struct line *line = &canvas_row(&app->canvas, y)->line;
+	struct line *line = app_line(app, y);
 	const struct name_filter *names = &app->session->style->names;
 
 	line_add(line, ROLE_ACCENT, " %s", app->session->target);
@@ -205,12 +205,12 @@ static bool put_fallback(struct app *app, int y)
 		return false;
 	line_add(&right, ROLE_DIM, " %s ", note);
 	if (app_column(app, y) + text_width(line_text(&right)) < app->canvas.width) {
-		align_right(app, &canvas_row(&app->canvas, y)->line, &right);
+		align_right(app, app_line(app, y), &right);
 		return false;
 	}
 	if (app->zooms.count || app->views.count > 1 || app->canvas.height < ROOM_FOR_NOTES)
 		return false;
-	line_append(&canvas_row(&app->canvas, y + 1)->line, &right);
+	line_append(app_line(app, y + 1), &right);
 	return true;
 }
 
@@ -257,7 +257,7 @@ static void list_notes(const struct app *app, const struct tally *tally, string_
 static void draw_baseline(struct app *app, int y)
 {
 	const struct figures *figures = described_view(app)->figures;
-	struct line *line = &canvas_row(&app->canvas, y)->line;
+	struct line *line = app_line(app, y);
 
 	line_add(line, ROLE_JIT, " against %s", app->baseline->label);
 	if (figures && figures->comparison.baseline) {
@@ -275,13 +275,13 @@ static int draw_meters(struct app *app, int y)
 			  !app->session->recording;
 
 	if (app->pinned && has_counts)
-		line_put(&canvas_row(&app->canvas, y++)->line, ROLE_DIM,
+		line_put(app_line(app, y++), ROLE_DIM,
 			 " [ ] step by a refresh   { } by a window   w its length   0 returns to "
 			 "now");
 	else if (has_counts)
 		meters_draw_counts(app, y++);
 	if (height >= ROOM_FOR_TOPDOWN && meters_have_topdown(app) && !app->pinned &&
-	    vec_last(&app->views)->ops->context != IN_METRICS)
+	    app_context(app) != IN_METRICS)
 		meters_draw_topdown(app, y++);
 	return y;
 }
@@ -304,7 +304,7 @@ struct area header_draw(struct app *app)
 	if (height >= ROOM_FOR_NOTES)
 		list_notes(app, tally, &notes);
 	vec_foreach(note, &notes)
-		line_add(&canvas_row(&app->canvas, y++)->line, ROLE_WARNING, " %s", *note);
+		line_add(app_line(app, y++), ROLE_WARNING, " %s", *note);
 	string_vec_deinit(&notes);
 	if (height >= ROOM_FOR_BREADCRUMB) {
 		draw_breadcrumb(app, y);
@@ -321,8 +321,8 @@ static int bar_entry_width(const struct key *key)
 
 static void draw_key_bar(struct app *app, int y)
 {
-	enum context context = vec_last(&app->views)->ops->context;
-	struct line *line = &canvas_row(&app->canvas, y)->line;
+	enum context context = app_context(app);
+	struct line *line = app_line(app, y);
 	int rank = 9;
 
 	for (int width = INT32_MAX; width > app->canvas.width && rank-- > 0;) {

@@ -27,7 +27,7 @@ static void draw(struct view *view, struct app *app, struct area area)
 	help->scroller.count = count - MIN(count, height) + 1;
 	scroller_fit(&help->scroller, area.height);
 	for (size_t i = help->scroller.selected, y = 0; i < count && y < height; i++, y++) {
-		struct line *line = &canvas_row(&app->canvas, area.top + (int)y)->line;
+		struct line *line = app_line(app, area.top + (int)y);
 
 		if (i >= help->keys.count) {
 			line_add(line, ROLE_DIM, " %s", legend[i - help->keys.count]);

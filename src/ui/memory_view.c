@@ -65,7 +65,7 @@ static int draw_summary(struct app *app, const struct tally *tally, enum field f
 	if (rows.count)
 		qsort_r(rows.items, rows.count, sizeof(struct row *), compare_values, &field);
 	for (size_t i = 0; i <= rows.count; i++) {
-		struct line *line = &canvas_row(&app->canvas, area.top + (int)i)->line;
+		struct line *line = app_line(app, area.top + (int)i);
 		const struct row *row = i ? rows.items[i - 1] : NULL;
 		AUTO_FREE char *label = row ? column->describe(row) : xstrdup(column->title);
 

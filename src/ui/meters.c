@@ -80,7 +80,7 @@ static const char *meters_scope(const struct app *app)
 void meters_draw_counts(struct app *app, int y)
 {
 	const struct gauge *gauge = &app->gauge;
-	struct line *line = &canvas_row(&app->canvas, y)->line;
+	struct line *line = app_line(app, y);
 	double cpus = gauge_value(gauge, "cpus");
 	bool wide = app->canvas.width >= 90;
 
@@ -110,7 +110,7 @@ void meters_draw_counts(struct app *app, int y)
 		line_add(line, ROLE_DIM, " (of %s)", meters_scope(app));
 	else if (gauge->aimed && !gauge->aim.with_pmu)
 		line_put(line, ROLE_DIM, " (the samples take every counter)");
-	if (vec_last(&app->views)->ops->context & IN_PROFILE)
+	if (app_context(app) & IN_PROFILE)
 		app_hotspot(app, y, 0, REQUEST_METRICS, 0);
 }
 
@@ -131,7 +131,7 @@ void meters_draw_topdown(struct app *app, int y)
 		{ " backend ", "backend_bound", ROLE_KERNEL },
 		{ " SMT ", "smt_contention", ROLE_DIM },
 	};
-	struct line *line = &canvas_row(&app->canvas, y)->line;
+	struct line *line = app_line(app, y);
 	int width = app->canvas.width >= 100 ? TOPDOWN_BAR_WIDTH : TOPDOWN_BAR_WIDTH / 2;
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
@@ -146,6 +146,6 @@ void meters_draw_topdown(struct app *app, int y)
 		if (value > 0)
 			bar_put(line, parts[i].role, 1, (int)lround(value / 100 * width));
 	}
-	if (vec_last(&app->views)->ops->context & IN_PROFILE)
+	if (app_context(app) & IN_PROFILE)
 		app_hotspot(app, y, 0, REQUEST_METRICS, 0);
 }

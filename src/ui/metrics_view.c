@@ -105,8 +105,7 @@ static void draw_wrapped(struct app *app, int y, int lines, const char *text)
 		const char *space = length > width && lines ? memrchr(text, ' ', width) : NULL;
 
 		length = space ? (size_t)(space - text) : length;
-		line_add(&canvas_row(&app->canvas, y++)->line, ROLE_WARNING, " %.*s", (int)length,
-			 text);
+		line_add(app_line(app, y++), ROLE_WARNING, " %.*s", (int)length, text);
 		text += length;
 	}
 }
@@ -123,7 +122,7 @@ static const struct metric *selected_node(const struct metrics_view *view)
 static void draw(struct view *base, struct app *app, struct area area)
 {
 	struct metrics_view *view = metrics_of(base);
-	struct canvas_row *titles = canvas_row(&app->canvas, area.top++);
+	struct line *titles = app_heading(app, area.top++);
 	int verdict_lines = area.height > 8 ? VERDICT_LINES : 0;
 	AUTO_FREE char *verdict = give_verdict(app);
 
@@ -131,8 +130,7 @@ static void draw(struct view *base, struct app *app, struct area area)
 
 	size_t visible = scroller_fit(&view->scroller, area.height - 1 - verdict_lines);
 
-	titles->fill = ROLE_HEADING;
-	line_add(&titles->line, ROLE_HEADING, "  %-*s%8s", NAME_WIDTH - 2, "Metric", "Value");
+	line_add(titles, ROLE_HEADING, "  %-*s%8s", NAME_WIDTH - 2, "Metric", "Value");
 	for (size_t i = 0, index = view->scroller.top; i < visible; i++, index++)
 		draw_metric(app, view->shown.items[index],
 			    app_list_row(app, area.top + (int)i, &view->scroller, index));

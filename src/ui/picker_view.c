@@ -114,11 +114,10 @@ static enum outcome typed(struct view *view, struct app *app, const char *text)
 static void draw(struct view *view, struct app *app, struct area area)
 {
 	struct picker_view *picker = picker_of(view);
-	struct canvas_row *titles = canvas_row(&app->canvas, area.top++);
+	struct line *titles = app_heading(app, area.top++);
 	size_t visible = scroller_fit(&picker->scroller, area.height - 1);
 
-	titles->fill = ROLE_HEADING;
-	line_add(&titles->line, ROLE_HEADING, "   %-*s %s", NAME_WIDTH, "Event", "What it counts");
+	line_add(titles, ROLE_HEADING, "   %-*s %s", NAME_WIDTH, "Event", "What it counts");
 	for (size_t i = 0; i < visible; i++) {
 		size_t index = picker->scroller.top + i;
 		const struct choice *choice = &picker->choices.items[index];
@@ -137,8 +136,7 @@ static void draw(struct view *view, struct app *app, struct area area)
 			 reason ? reason : choice->help);
 	}
 	if (!picker->choices.count)
-		line_add(&canvas_row(&app->canvas, area.top)->line, ROLE_DIM, "   %s",
-			 picker->complaint);
+		line_add(app_line(app, area.top), ROLE_DIM, "   %s", picker->complaint);
 }
 
 static enum outcome choose(struct picker_view *picker, struct app *app, bool as_column)

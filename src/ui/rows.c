@@ -293,7 +293,7 @@ static struct layout lay_out(const struct rows *rows, const struct app *app)
 static void put_title(const struct rows *rows, struct app *app, int y, const char *title, int width,
 		      size_t order)
 {
-	struct line *line = &canvas_row(&app->canvas, y)->line;
+	struct line *line = app_line(app, y);
 	/* A comparison's own order is by the size of its first figure. */
 	bool ordering = !rows->order && rows->figures.comparison.baseline ? order == 1
 									  : rows->order == order;
@@ -310,11 +310,10 @@ static void put_title(const struct rows *rows, struct app *app, int y, const cha
 static void draw_titles(const struct rows *rows, struct app *app, const struct layout *layout,
 			int y)
 {
-	struct canvas_row *row = canvas_row(&app->canvas, y);
+	struct line *line = app_heading(app, y);
 
-	row->fill = ROLE_HEADING;
 	put_title(rows, app, y, rows->tally.query.children ? "Self" : "Overhead", -SHARE_WIDTH, 0);
-	line_put_cell(&row->line, ROLE_HEADING, "", layout->bar ? layout->bar + 1 : 0);
+	line_put_cell(line, ROLE_HEADING, "", layout->bar ? layout->bar + 1 : 0);
 	if (layout->cost)
 		put_title(rows, app, y, cost_title(&rows->tally), -layout->cost, NO_ORDER);
 	if (layout->samples)
@@ -322,9 +321,9 @@ static void draw_titles(const struct rows *rows, struct app *app, const struct l
 	for (size_t i = 0; i < layout->figures; i++)
 		put_title(rows, app, y, rows->figures.columns.items[i].title,
 			  -figure_width(&rows->figures.columns.items[i]), i + 1);
-	line_put_cell(&row->line, ROLE_HEADING, layout->trend ? "  Trend" : "", layout->trend);
+	line_put_cell(line, ROLE_HEADING, layout->trend ? "  Trend" : "", layout->trend);
 	for (size_t i = layout->first_column; i < rows->columns.count; i++) {
-		line_put(&row->line, ROLE_HEADING, "  ");
+		line_put(line, ROLE_HEADING, "  ");
 		put_title(rows, app, y, rows->columns.items[i]->title, layout->widths[i],
 			  rows->figures.columns.count + i + 1);
 	}
@@ -494,6 +493,5 @@ void rows_draw(struct rows *rows, struct app *app, struct area area)
 			rows->selection_cut = cut;
 	}
 	if (!rows->shown.count)
-		line_add(&canvas_row(&app->canvas, area.top)->line, ROLE_DIM, "  %s",
-			 explain_empty(rows, app));
+		line_add(app_line(app, area.top), ROLE_DIM, "  %s", explain_empty(rows, app));
 }

@@ -55,7 +55,7 @@ static enum role role_of(const struct app *app, struct range window, struct rang
 
 void timeline_bar_draw(struct app *app, int y)
 {
-	struct line *line = &canvas_row(&app->canvas, y)->line;
+	struct line *line = app_line(app, y);
 	size_t count = (size_t)MAX(app->canvas.width - LABEL_WIDTH - END_WIDTH, 1);
 	uint64_t origin = monitor_status(app->session->monitor)->started, step;
 
@@ -83,7 +83,7 @@ void timeline_bar_draw(struct app *app, int y)
 		}
 		bar_put_level(line, role_of(app, window, column, peaks[i]),
 			      highest > 0 ? peaks[i]->load / highest : 0, true);
-		if (vec_last(&app->views)->ops->context & IN_SAMPLES)
+		if (app_context(app) & IN_SAMPLES)
 			vec_push(&app->hotspots,
 				 { y, LABEL_WIDTH + (int)i, LABEL_WIDTH + (int)i + 1,
 				   REQUEST_CLICK_TIME,
