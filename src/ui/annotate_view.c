@@ -352,9 +352,6 @@ static bool move(struct annotate_view *annotate, struct app *app, enum request r
 	size_t here = annotate->scroller.selected, count = annotate->annotated.rows.count;
 
 	switch (request) {
-	case REQUEST_CLICK_ROW:
-		annotate->scroller.selected = number;
-		break;
 	case REQUEST_HOTTEST:
 		go_to(annotate, next_hot(annotate, NO_ROW, 1));
 		break;
@@ -377,7 +374,7 @@ static bool move(struct annotate_view *annotate, struct app *app, enum request r
 		follow(annotate, app);
 		break;
 	default:
-		return scroller_handle(&annotate->scroller, request);
+		return scroller_handle(&annotate->scroller, request, number);
 	}
 	return true;
 }

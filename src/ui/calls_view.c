@@ -175,9 +175,7 @@ static bool move(struct calls_view *calls, enum request request, size_t number)
 	const struct branch *branch = &calls->branches.items[*selected];
 	bool shows_children = branch->is_open && branch->has_children;
 
-	if (request == REQUEST_CLICK_ROW) {
-		*selected = MIN(number, calls->branches.count - 1);
-	} else if (request == REQUEST_RIGHT && shows_children) {
+	if (request == REQUEST_RIGHT && shows_children) {
 		++*selected;
 	} else if (request == REQUEST_RIGHT || (request == REQUEST_ENTER && !shows_children)) {
 		open_branch(calls, branch->node);
@@ -187,7 +185,7 @@ static bool move(struct calls_view *calls, enum request request, size_t number)
 		while (branch->depth && calls->branches.items[*selected].depth >= branch->depth)
 			--*selected;
 	} else {
-		return scroller_handle(&calls->scroller, request);
+		return scroller_handle(&calls->scroller, request, number);
 	}
 	return true;
 }

@@ -43,10 +43,10 @@ static void draw(struct view *view, struct app *app, struct area area)
 static enum outcome handle(struct view *view, struct app *app, enum request request, size_t number)
 {
 	(void)app;
-	(void)number;
 	if (request == REQUEST_BACK || request == REQUEST_HELP || request == REQUEST_ENTER)
 		return OUTCOME_CLOSE;
-	return scroller_handle(&help_of(view)->scroller, request) ? OUTCOME_DRAW : OUTCOME_IGNORED;
+	return scroller_handle(&help_of(view)->scroller, request, number) ? OUTCOME_DRAW
+									  : OUTCOME_IGNORED;
 }
 
 static void destroy(struct view *view, struct app *app)

@@ -170,9 +170,7 @@ static enum outcome handle(struct view *base, struct app *app, enum request requ
 		return OUTCOME_CLOSE;
 	if (request == REQUEST_ENTER)
 		return locate(view, app);
-	if (request == REQUEST_CLICK_ROW)
-		view->scroller.selected = number;
-	else if (!scroller_handle(&view->scroller, request))
+	if (!scroller_handle(&view->scroller, request, number))
 		return OUTCOME_IGNORED;
 	view->moved = true;
 	return OUTCOME_DRAW;

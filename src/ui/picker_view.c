@@ -169,11 +169,7 @@ static enum outcome handle(struct view *view, struct app *app, enum request requ
 	if (request == REQUEST_ENTER || request == REQUEST_ADD_EVENT)
 		return picker->choices.count ? choose(picker, app, request == REQUEST_ADD_EVENT)
 					     : OUTCOME_DRAW;
-	if (request == REQUEST_CLICK_ROW && number < picker->choices.count)
-		picker->scroller.selected = number;
-	else if (!scroller_handle(&picker->scroller, request))
-		return OUTCOME_IGNORED;
-	return OUTCOME_DRAW;
+	return scroller_handle(&picker->scroller, request, number) ? OUTCOME_DRAW : OUTCOME_IGNORED;
 }
 
 static void destroy(struct view *view, struct app *app)

@@ -212,9 +212,7 @@ enum outcome rows_handle(struct rows *rows, struct app *app, enum request reques
 		rows->followed = 0;
 		return OUTCOME_RECOUNT;
 	}
-	if (request == REQUEST_CLICK_ROW)
-		rows->scroller.selected = MIN(number, MAX(rows->shown.count, 1) - 1);
-	else if (!scroller_handle(&rows->scroller, request))
+	if (!scroller_handle(&rows->scroller, request, number))
 		return OUTCOME_IGNORED;
 	sort_around(rows, app, rows->scroller.selected);
 	if (rows->shown.count) {

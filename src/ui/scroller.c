@@ -15,7 +15,7 @@ static void scroll_by(struct scroller *scroller, size_t distance, bool down)
 	scroller->top = step(scroller->top, distance, down, last);
 }
 
-bool scroller_handle(struct scroller *scroller, enum request request)
+bool scroller_handle(struct scroller *scroller, enum request request, size_t number)
 {
 	size_t last = MAX(scroller->count, 1) - 1;
 
@@ -27,6 +27,8 @@ bool scroller_handle(struct scroller *scroller, enum request request)
 		scroll_by(scroller, WHEEL_ROWS, request == REQUEST_WHEEL_DOWN);
 	else if (request == REQUEST_HOME || request == REQUEST_END)
 		scroller->selected = request == REQUEST_END ? last : 0;
+	else if (request == REQUEST_CLICK_ROW)
+		scroller->selected = MIN(number, last);
 	else
 		return false;
 	return true;
