@@ -178,6 +178,8 @@ static void open_graph(struct app *app, bool as_flames)
 
 static void handle_request(struct app *app, enum request request, size_t number)
 {
+	static enum outcome (*const handlers[])(
+		struct app *, enum request) = { zoom_handle, sampling_handle, waiting_handle };
 	struct view *view = top_view(app);
 
 	if (waiting_refuses(app, request))
@@ -185,6 +187,10 @@ static void handle_request(struct app *app, enum request request, size_t number)
 
 	enum outcome outcome = view->ops->handle(view, app, request, number);
 
+	if (outcome == OUTCOME_IGNORED)
+		outcome = travel_handle(app, request, number);
+	for (size_t i = 0; i < ARRAY_SIZE(handlers) && outcome == OUTCOME_IGNORED; i++)
+		outcome = handlers[i](app, request);
 	if (outcome != OUTCOME_IGNORED)
 		follow(app, outcome);
 	else if (request == REQUEST_QUIT)
@@ -205,10 +211,6 @@ static void handle_request(struct app *app, enum request request, size_t number)
 		export_ask(app);
 	else if (request == REQUEST_FLAME || request == REQUEST_TREE)
 		open_graph(app, request == REQUEST_FLAME);
-	else if (request >= REQUEST_EARLIER && request <= REQUEST_CLICK_TIME)
-		follow(app, travel_handle(app, request, number));
-	else
-		follow(app, sampling_handle(app, request));
 }
 
 static void edit_prompt(struct app *app, wint_t key)
@@ -444,7 +446,7 @@ struct error *app_run(const struct session *session, int signal_bell,
 	canvas_init(&app.canvas);
 	app_lock(&app);
 	if (style->hide_kernel || style->hide_user)
-		sampling_handle(&app, style->hide_kernel ? REQUEST_HIDE_KERNEL : REQUEST_HIDE_USER);
+		zoom_handle(&app, style->hide_kernel ? REQUEST_HIDE_KERNEL : REQUEST_HIDE_USER);
 	waiting_update(&app);
 	app_open(&app, list_view_create(&app));
 	loop(&app, fds, command_status, command);

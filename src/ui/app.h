@@ -174,9 +174,8 @@ bool meters_have_topdown(const struct app *app);
 void meters_draw_counts(struct app *app, int y);
 void meters_draw_topdown(struct app *app, int y);
 
-/* sampling.c: the keys that change what is sampled or summed. */
+/* sampling.c: the keys that change what is sampled. */
 enum outcome sampling_handle(struct app *app, enum request request);
-void sampling_leave_past(struct app *app);
 /* All that is being sampled, except the event that has the number `without`. */
 sampling_vec sampling_list(const struct app *app, unsigned without);
 /* Samples those, and shows that one. Takes over the list and the error, which says that the list
@@ -195,8 +194,9 @@ bool sampling_need_stacks(struct app *app);
 bool sampling_need_memory(struct app *app);
 void sampling_download(struct app *app, const struct object *object);
 
-/* travel.c: the keys that move the window through time, and that set a baseline. */
+/* travel.c: the keys that size, hold and move the window, and that set a baseline. */
 enum outcome travel_handle(struct app *app, enum request request, size_t number);
+void travel_leave_past(struct app *app);
 /* The window's times. It always has the slice that it ends with, however long that is. */
 struct range travel_span(const struct app *app, uint64_t window);
 /* Before each count, and after. */
@@ -221,14 +221,11 @@ void timeline_bar_draw(struct app *app, int y);
 void export_ask(struct app *app);
 void export_to(struct app *app, const char *typed);
 
-/* zoom.c */
-void zoom_push(struct app *app, struct zoom zoom);
+/* zoom.c: the steps of the breadcrumb, and the keys K, U and k. */
+enum outcome zoom_handle(struct app *app, enum request request);
 void zoom_remove(struct app *app, size_t index);
 /* The filter that was typed under columns with these fields, or NULL. */
 struct zoom *zoom_find_text(const struct app *app, unsigned fields);
-/* Hides the kernel or the user and shows the other; with `toggle`, shows it again if it is hidden.
- */
-void zoom_hide(struct app *app, enum zoom_kind kind, const char *label, bool toggle);
 void zoom_apply(const struct app *app, struct query *query);
 
 /* NULL for a text that is only blanks. */

@@ -239,7 +239,7 @@ static void push(struct rows *rows, struct app *app, struct zoom zoom, bool to_f
 			   rows->columns.count);
 		set_grouping(rows, app, 0);
 	}
-	zoom_push(app, zoom);
+	vec_push(&app->zooms, zoom);
 }
 
 static bool is_zoomed(const struct app *app, const struct identity *identity)

@@ -1,32 +1,15 @@
-/* The keys that change what is sampled, or which samples are summed. */
+/* The keys that change what is sampled, and what is found out about the samples. */
 #include "profile/choice.h"
 #include "ui/app.h"
 
 /* Primes, so that sampling does not fall into step with a program's own timers. */
 static const uint64_t frequencies[] = { 11,   47,   97,	  251,	 499,	997,
 					1999, 4001, 9973, 24989, 49999, 99991 };
-static const uint64_t windows[] = { SECOND, 10 * SECOND, 60 * SECOND };
-
-void sampling_leave_past(struct app *app)
-{
-	bool is_live = !app->session->recording &&
-		       !monitor_status(app->session->monitor)->target_exited &&
-		       !app->waits.deferred;
-
-	/* An event that is no longer sampled has no present. */
-	for (unsigned i = 0; is_live && !app_event(app)->active && i < app->profile->events.count;
-	     i++)
-		if (app->profile->events.items[i].active)
-			app->event = i;
-	app->frozen = false;
-	app->pinned = 0;
-	app_take_slices(app);
-}
 
 static void show_afresh(struct app *app)
 {
 	app->steady_until = 0;
-	sampling_leave_past(app);
+	travel_leave_past(app);
 }
 
 sampling_vec sampling_list(const struct app *app, unsigned without)
@@ -278,19 +261,6 @@ static void change_rate(struct app *app, bool faster)
 						  .is_waits = event->is_waits });
 }
 
-static void next_window(struct app *app)
-{
-	uint64_t given = app->session->style->window, next = 0;
-
-	if (app->profile->untimed) {
-		app_warn(app, "This recording has no times");
-		return;
-	}
-	for (size_t i = ARRAY_SIZE(windows); i-- > 0 && windows[i] > app->window;)
-		next = windows[i];
-	app->window = given > app->window && (given < next || !next) ? given : next;
-}
-
 static void zero(struct app *app)
 {
 	const struct monitor_status *status = monitor_status(app->session->monitor);
@@ -336,28 +306,11 @@ enum outcome sampling_handle(struct app *app, enum request request)
 	case REQUEST_INLINED:
 		toggle_inlined(app);
 		break;
-	case REQUEST_WINDOW:
-		next_window(app);
-		break;
 	case REQUEST_ZERO:
 		zero(app);
 		break;
-	case REQUEST_FREEZE:
-		app->frozen = !app->frozen;
-		app->steady_until = 0;
-		break;
-	case REQUEST_HIDE_KERNEL:
-		zoom_hide(app, ZOOM_NO_KERNEL, "kernel hidden", true);
-		break;
-	case REQUEST_HIDE_USER:
-	case REQUEST_ZOOM_KERNEL:
-		if (app->session->machine->kernel)
-			zoom_hide(app, ZOOM_NO_USER, "kernel", request == REQUEST_HIDE_USER);
-		else
-			app_warn(app, "The kernel is not sampled; run symtop with sudo");
-		break;
 	default:
-		return waiting_handle(app, request);
+		return OUTCOME_IGNORED;
 	}
 	return OUTCOME_RECOUNT;
 }

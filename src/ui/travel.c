@@ -1,10 +1,12 @@
-/* The keys that move the window through time, and that set a baseline. */
+/* The keys that size the window, hold it or move it through time, and that set a baseline. */
 #include "ui/app.h"
 
 #include <time.h>
 
 /* A recording that was shown whole is walked through in about so many windows. */
 #define RECORDING_WINDOWS 10
+
+static const uint64_t windows[] = { SECOND, 10 * SECOND, 60 * SECOND };
 
 struct range travel_span(const struct app *app, uint64_t window)
 {
@@ -97,6 +99,31 @@ void travel_put_moment(const struct app *app, const struct tally *tally, struct 
 	line_put(line, ROLE_MATCH, " ");
 }
 
+void travel_leave_past(struct app *app)
+{
+	bool is_live = !app->session->recording &&
+		       !monitor_status(app->session->monitor)->target_exited &&
+		       !app->waits.deferred;
+
+	/* An event that is no longer sampled has no present. */
+	for (unsigned i = 0; is_live && !app_event(app)->active && i < app->profile->events.count;
+	     i++)
+		if (app->profile->events.items[i].active)
+			app->event = i;
+	app->frozen = false;
+	app->pinned = 0;
+	app_take_slices(app);
+}
+
+static void next_window(struct app *app)
+{
+	uint64_t given = app->session->style->window, next = 0;
+
+	for (size_t i = ARRAY_SIZE(windows); i-- > 0 && windows[i] > app->window;)
+		next = windows[i];
+	app->window = given > app->window && (given < next || !next) ? given : next;
+}
+
 static void pin(struct app *app, uint64_t time)
 {
 	const struct slice *slice = slices_find(&app->slices, app->event, time);
@@ -178,13 +205,20 @@ enum outcome travel_handle(struct app *app, enum request request, size_t number)
 	bool by_window = request == REQUEST_WINDOW_EARLIER || request == REQUEST_WINDOW_LATER;
 	uint64_t refresh = app->session->recording ? 1 : app->session->delay;
 
+	if (request < REQUEST_WINDOW || request > REQUEST_CLICK_TIME)
+		return OUTCOME_IGNORED;
 	if (request == REQUEST_BASELINE) {
 		toggle_baseline(app);
+	} else if (request == REQUEST_FREEZE) {
+		app->frozen = !app->frozen;
+		app->steady_until = 0;
 	} else if (request == REQUEST_NOW) {
 		app->window = app->session->recording ? 0 : app->window;
-		sampling_leave_past(app);
+		travel_leave_past(app);
 	} else if (app->profile->untimed) {
 		app_warn(app, "This recording has no times");
+	} else if (request == REQUEST_WINDOW) {
+		next_window(app);
 	} else if (request == REQUEST_CLICK_TIME) {
 		enter_recording(app, false);
 		pin(app, monitor_status(app->session->monitor)->started + number * MILLISECOND);

@@ -50,11 +50,6 @@ void text_filter_destroy(struct text_filter *filter)
 	free(filter);
 }
 
-void zoom_push(struct app *app, struct zoom zoom)
-{
-	vec_push(&app->zooms, zoom);
-}
-
 void zoom_remove(struct app *app, size_t index)
 {
 	struct zoom *zoom = &app->zooms.items[index];
@@ -73,7 +68,8 @@ struct zoom *zoom_find_text(const struct app *app, unsigned fields)
 	return NULL;
 }
 
-void zoom_hide(struct app *app, enum zoom_kind kind, const char *label, bool toggle)
+/* Hides the kernel or the user and shows the other; with `toggle`, a second time shows both. */
+static void hide(struct app *app, enum zoom_kind kind, const char *label, bool toggle)
 {
 	bool was_hidden = false;
 
@@ -85,7 +81,20 @@ void zoom_hide(struct app *app, enum zoom_kind kind, const char *label, bool tog
 			zoom_remove(app, i);
 	}
 	if (!was_hidden || !toggle)
-		zoom_push(app, (struct zoom){ .kind = kind, .label = xstrdup(label) });
+		vec_push(&app->zooms, { .kind = kind, .label = xstrdup(label) });
+}
+
+enum outcome zoom_handle(struct app *app, enum request request)
+{
+	if (request == REQUEST_HIDE_KERNEL)
+		hide(app, ZOOM_NO_KERNEL, "kernel hidden", true);
+	else if (request != REQUEST_HIDE_USER && request != REQUEST_ZOOM_KERNEL)
+		return OUTCOME_IGNORED;
+	else if (app->session->machine->kernel)
+		hide(app, ZOOM_NO_USER, "kernel", request == REQUEST_HIDE_USER);
+	else
+		app_warn(app, "The kernel is not sampled; run symtop with sudo");
+	return OUTCOME_RECOUNT;
 }
 
 void zoom_apply(const struct app *app, struct query *query)
