@@ -324,6 +324,7 @@ libsymtop_a_SOURCES = \
 	src/ui/canvas.h \
 	src/ui/export.c \
 	src/ui/flame_view.c \
+	src/ui/footer.c \
 	src/ui/graph_view.c \
 	src/ui/graph_view.h \
 	src/ui/header.c \
@@ -338,6 +339,7 @@ libsymtop_a_SOURCES = \
 	src/ui/process_view.c \
 	src/ui/rows.c \
 	src/ui/rows.h \
+	src/ui/rows_draw.c \
 	src/ui/sampling.c \
 	src/ui/scroller.c \
 	src/ui/scroller.h \

@@ -292,7 +292,11 @@ static void draw(struct app *app)
 	app->hotspots.count = 0;
 	line_clear(&app->status);
 	line_clear(&app->prompt.result);
-	view->ops->draw(view, app, header_draw(app));
+
+	int top = header_draw(app);
+
+	view->ops->draw(view, app,
+			(struct area){ top, app->canvas.height - top - footer_height(app) });
 	footer_draw(app);
 }
 

@@ -164,8 +164,11 @@ void app_hotspot(struct app *app, int y, int left, enum request request, size_t 
 /* The row to draw a list's entry in; it is marked if selected, and can be clicked. */
 struct line *app_list_row(struct app *app, int y, const struct scroller *scroller, size_t index);
 
-/* header.c: draws all that is not the view, and returns the area that is left for it. */
-struct area header_draw(struct app *app);
+/* header.c: returns how many rows it took. */
+int header_draw(struct app *app);
+
+/* footer.c: drawn after the view, which fills the status line. */
+int footer_height(const struct app *app);
 void footer_draw(struct app *app);
 
 /* meters.c: the header's counters. meters_update() lets go of the lock for a while. */

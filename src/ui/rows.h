@@ -29,6 +29,10 @@ void rows_deinit(struct rows *rows, struct app *app);
 void rows_set_columns(struct rows *rows, const struct column *const *columns, size_t count);
 
 void rows_count(struct rows *rows, struct app *app, const struct query *query);
+/* Sorts the rest if rows near that one are not in order yet. Returns whether it did. */
+bool rows_sort_around(struct rows *rows, const struct app *app, size_t index);
+bool rows_are_heaviest_first(const struct rows *rows);
+bool rows_are_ordered_by_figure(const struct rows *rows);
 /* NULL if there are none. */
 const struct row *rows_selected(const struct rows *rows);
 
