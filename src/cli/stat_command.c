@@ -272,7 +272,7 @@ struct error *stat_command(struct run *run, struct options *options)
 	};
 	struct error *error = count(&stat);
 
-	if (options->stat.output && stat.out && stat.out != stdout && stat.out != stderr)
+	if (stat.out && stat.out != stdout && stat.out != stderr)
 		fclose(stat.out);
 	counters_deinit(&stat.counters);
 	counter_scope_deinit(&stat.scope);

@@ -61,8 +61,8 @@ void session_limits(const struct session *session, unsigned event, string_vec *n
 	if (limit)
 		vec_push(notes, xasprintf("%s; for all: %s", limit, MACHINE_LIFT_LIMIT));
 	if (sampled->rate_lowered)
-		vec_push(notes, xasprintf("the rate is at the kernel's limit, "
-					  "kernel.perf_event_max_sample_rate"));
+		vec_push(notes, xstrdup("the rate is at the kernel's limit, "
+					"kernel.perf_event_max_sample_rate"));
 	if (sampled->stacks.is_lowered)
 		vec_push(notes,
 			 xasprintf("only %u KiB of each stack fit the rings; raise ulimit -l",

@@ -206,7 +206,7 @@ static void handle_request(struct app *app, enum request request, size_t number)
 	else if (request == REQUEST_METRICS)
 		app_open(app, metrics_view_create());
 	else if (request == REQUEST_MEMORY && sampling_need_memory(app))
-		app_open(app, memory_view_create(app));
+		app_open(app, memory_view_create());
 	else if (request == REQUEST_EXPORT)
 		export_ask(app);
 	else if (request == REQUEST_FLAME || request == REQUEST_TREE)

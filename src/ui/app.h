@@ -220,9 +220,8 @@ char *waiting_hint(const struct app *app);
 /* timeline_bar.c */
 void timeline_bar_draw(struct app *app, int y);
 
-/* export.c */
+/* export.c: the key x. */
 void export_ask(struct app *app);
-void export_to(struct app *app, const char *typed);
 
 /* zoom.c: the steps of the breadcrumb, and the keys K, U and k. */
 enum outcome zoom_handle(struct app *app, enum request request);
@@ -238,10 +237,10 @@ void text_filter_destroy(struct text_filter *filter);
 void text_filter_renew(struct text_filter *filter);
 
 struct view *list_view_create(struct app *app);
-struct view *process_view_create(struct app *app, struct view *list);
+struct view *process_view_create(struct app *app);
 struct view *picker_view_create(struct app *app);
 struct view *metrics_view_create(void);
-struct view *memory_view_create(struct app *app);
+struct view *memory_view_create(void);
 /* With NULL, the whole tree. */
 struct view *calls_view_create(struct function *function);
 struct view *flame_view_create(void);
@@ -250,4 +249,4 @@ struct view *help_view_create(enum context context);
 void annotate_view_open(struct app *app, struct function *function, const slice_vec *keeper,
 			const uint64_t *at);
 /* Zooms the main list into a row of another view, which has the given column. */
-void list_view_zoom(struct view *list, struct app *app, const struct row *row, enum field field);
+void list_view_zoom(struct app *app, const struct row *row, enum field field);

@@ -16,19 +16,6 @@ static const struct {
 	{ ".pb.gz", FORMAT_PPROF },
 };
 
-void export_ask(struct app *app)
-{
-	bool is_graph = app_context(app) & IN_GRAPHS;
-	time_t now = time(NULL);
-	char name[64];
-
-	strftime(name, sizeof(name),
-		 is_graph ? "symtop-%Y%m%d-%H%M%S.svg" : "symtop-%Y%m%d-%H%M%S.txt",
-		 localtime(&now));
-	app_prompt(app, "Export to (txt json csv folded svg pprof):", name);
-	app->prompt.entered = export_to;
-}
-
 static enum format format_for(const char *path)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
@@ -100,7 +87,7 @@ static struct error *write_new(const char *path, const char *bytes, size_t size)
 	return error;
 }
 
-void export_to(struct app *app, const char *typed)
+static void export_to(struct app *app, const char *typed)
 {
 	AUTO_FREE char *copy = xstrdup(typed);
 	const char *name = text_trim(copy), *home = getenv("HOME");
@@ -128,4 +115,17 @@ void export_to(struct app *app, const char *typed)
 		app_warn(app, "Not exported: %s", clean);
 	else
 		line_add(app_message(app), ROLE_PLAIN, " Exported to %s", clean);
+}
+
+void export_ask(struct app *app)
+{
+	bool is_graph = app_context(app) & IN_GRAPHS;
+	time_t now = time(NULL);
+	char name[64];
+
+	strftime(name, sizeof(name),
+		 is_graph ? "symtop-%Y%m%d-%H%M%S.svg" : "symtop-%Y%m%d-%H%M%S.txt",
+		 localtime(&now));
+	app_prompt(app, "Export to (txt json csv folded svg pprof):", name);
+	app->prompt.entered = export_to;
 }

@@ -90,7 +90,6 @@ static void recount(struct view *view, struct app *app)
 	query.children =
 		!app->baseline && session_counts_children(app->session, app->event, query.fields);
 	query.haste = &app->haste;
-	rows->compares = true;
 	rows_count(rows, app, &query);
 }
 
@@ -266,9 +265,9 @@ static enum outcome zoom_into_part(struct rows *rows, struct app *app, enum fiel
 	return OUTCOME_RECOUNT;
 }
 
-void list_view_zoom(struct view *list, struct app *app, const struct row *row, enum field field)
+void list_view_zoom(struct app *app, const struct row *row, enum field field)
 {
-	struct rows *rows = &list_of(list)->rows;
+	struct rows *rows = &list_of(app->views.items[0])->rows;
 	struct zoom zoom = zoom_into(row, label_of(row, field));
 
 	/* It takes the place of the like one that was zoomed into, and of its way back. */
@@ -390,7 +389,7 @@ static enum outcome handle(struct view *view, struct app *app, enum request requ
 	case REQUEST_BACK:
 		return go_back(rows, app);
 	case REQUEST_PROCESSES:
-		app_open(app, process_view_create(app, view));
+		app_open(app, process_view_create(app));
 		return OUTCOME_DRAW;
 	case REQUEST_FILTER:
 		app_prompt(app, "Filter:", filter ? filter->filter->text : "");
@@ -439,7 +438,7 @@ struct view *list_view_create(struct app *app)
 				    .figures = &list->rows.figures,
 				    .columns = &list->rows.columns };
 	rows_set_columns(&list->rows, columns->items, columns->count);
-	list->rows.limited = true;
+	list->rows.is_main = true;
 	list->shows_waits = app->waits.shown;
 	return &list->view;
 }

@@ -9,7 +9,6 @@
 
 struct memory_view {
 	struct view view;
-	struct view *list;
 	struct rows rows;
 	size_t grouping;
 	struct tally levels, latencies;
@@ -126,7 +125,7 @@ static enum outcome handle(struct view *view, struct app *app, enum request requ
 		return OUTCOME_RECOUNT;
 	case REQUEST_ENTER:
 		if (row)
-			list_view_zoom(memory->list, app, row, groupings[memory->grouping]);
+			list_view_zoom(app, row, groupings[memory->grouping]);
 		return row ? OUTCOME_CLOSE : OUTCOME_DRAW;
 	default:
 		return rows_handle(&memory->rows, app, request, number);
@@ -143,7 +142,7 @@ static void destroy(struct view *view, struct app *app)
 	free(memory);
 }
 
-struct view *memory_view_create(struct app *app)
+struct view *memory_view_create(void)
 {
 	static const struct view_ops ops = { IN_MEMORY, recount, draw, handle, NULL, destroy };
 	struct memory_view *memory = NEW(struct memory_view);
@@ -153,7 +152,6 @@ struct view *memory_view_create(struct app *app)
 				      .tally = &memory->rows.tally,
 				      .figures = &memory->rows.figures,
 				      .columns = &memory->rows.columns };
-	memory->list = app->views.items[0];
 	set_grouping(memory, 0);
 	return &memory->view;
 }

@@ -6,7 +6,6 @@
 
 struct process_view {
 	struct view view;
-	struct view *list;
 	struct rows rows;
 	column_vec exported;
 	struct text_filter *filter; /* or NULL */
@@ -137,7 +136,7 @@ static enum outcome handle(struct view *view, struct app *app, enum request requ
 	case REQUEST_ENTER:
 	case REQUEST_ZOOM_PROCESS:
 		if (row)
-			list_view_zoom(processes->list, app, row, FIELD_PROCESS);
+			list_view_zoom(app, row, FIELD_PROCESS);
 		return row ? OUTCOME_CLOSE : OUTCOME_DRAW;
 	default:
 		return rows_handle(&processes->rows, app, request, number);
@@ -162,7 +161,7 @@ static void destroy(struct view *view, struct app *app)
 	free(processes);
 }
 
-struct view *process_view_create(struct app *app, struct view *list)
+struct view *process_view_create(struct app *app)
 {
 	static const struct view_ops ops = { IN_PROCESSES, recount, draw, handle, typed, destroy };
 	const struct column *shown[] = { &columns[0], &columns[1], &columns[2], &columns[3] };
@@ -173,7 +172,6 @@ struct view *process_view_create(struct app *app, struct view *list)
 					 .tally = &processes->rows.tally,
 					 .figures = &processes->rows.figures,
 					 .columns = &processes->exported };
-	processes->list = list;
 	vec_push(&processes->exported, column_of(FIELD_PROCESS));
 	rows_set_columns(&processes->rows, shown, ARRAY_SIZE(shown));
 	watch(app, true);

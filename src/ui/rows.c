@@ -136,7 +136,7 @@ void rows_count(struct rows *rows, struct app *app, const struct query *query)
 	if (query->fields == FIELD(COMM) || query->fields & FIELD(LOCK))
 		tally_count_processes(&rows->tally);
 	figures_update(&rows->figures, app->profile, &app->slices, &rows->tally,
-		       rows->compares ? app->baseline : NULL);
+		       rows->is_main ? app->baseline : NULL);
 	if (rows->figures.columns.count != figures)
 		reset_order(rows, app);
 	if (!rows_are_heaviest_first(rows)) {
@@ -149,7 +149,7 @@ void rows_count(struct rows *rows, struct app *app, const struct query *query)
 	}
 	if (rows->tally.query.children && rows->order == 1)
 		rows_sort_by_children(&rows->shown);
-	if (rows->limited)
+	if (rows->is_main)
 		session_limit_rows(app->session, &rows->figures, &rows->shown);
 
 	struct row **shown = rows->shown.items;

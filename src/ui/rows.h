@@ -18,8 +18,7 @@ struct rows {
 	size_t order; /* 0 for the heaviest first; otherwise by a figure or, after those, a column;
 			 from 1 */
 	bool reversed;
-	bool compares;		  /* with the baseline, if there is one */
-	bool limited;		  /* by -E and --percent-limit */
+	bool is_main;		  /* so the baseline, -E and --percent-limit apply */
 	bool selection_cut;	  /* its last column did not fit, when it was last drawn */
 	int widths[MOST_COLUMNS]; /* they only grow, so that the columns stand still */
 };

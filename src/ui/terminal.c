@@ -98,8 +98,6 @@ struct error *terminal_init(void)
 
 void terminal_deinit(void)
 {
-	if (!screen)
-		return;
 	endwin();
 	signals_on_death(NULL);
 	delscreen(TAKE(screen));
