@@ -31,8 +31,7 @@ static void redirect(const struct launch *launch, enum launch_output output)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (output != LAUNCH_CAPTURE)
 		return;
-	/* Without a controlling terminal, it can neither draw through /dev/tty nor take our keys.
-	 */
+	/* Without a controlling terminal, it can neither draw nor take keys by /dev/tty. */
 	setsid();
 	if (isatty(STDIN_FILENO))
 		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);

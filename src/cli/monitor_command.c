@@ -68,7 +68,7 @@ static struct error *print_reports(struct run *run)
 	return NULL;
 }
 
-static char *describe_command(void *context)
+static char *check_command(void *context)
 {
 	struct run *run = context;
 
@@ -83,6 +83,6 @@ struct error *monitor_command(struct run *run, struct options *options)
 	if (on_screen)
 		TRY(terminal_check());
 	TRY(run_init(run, options, columns_fields(&options->style.columns)));
-	return on_screen ? app_run(&run->session, run->signal_bell, describe_command, run)
+	return on_screen ? app_run(&run->session, run->signal_bell, check_command, run)
 			 : print_reports(run);
 }

@@ -1,4 +1,6 @@
-/* What the commands have in common: a monitor on the target or a recording, and perhaps a command.
+/*
+ * What symtop's commands have in common: a monitor on the target or on a recording, and perhaps a
+ * launched program. main() owns the run, and undoes it whether or not the command fails.
  */
 #pragma once
 
@@ -40,7 +42,10 @@ struct run {
 struct error *run_prepare(struct run *run, struct options *options);
 /* Makes the command ready to start, and ends the one before. */
 struct error *run_launch(struct run *run, enum launch_output output);
-/* Does both, and starts the monitor. `needs` are the fields that history must keep for a report. */
+/*
+ * Does both of those, or else opens the recording; and starts the monitor. `needs` are the fields
+ * that history must keep for a report.
+ */
 struct error *run_init(struct run *run, struct options *options, unsigned needs);
 struct profile_config run_profile_config(const struct run *run, unsigned needs, bool reads);
 /* Returns the launched command's exit status, or 0. */
@@ -64,8 +69,7 @@ struct error *record_command(struct run *run, struct options *options);
 struct error *stat_command(struct run *run, struct options *options);
 struct error *list_command(struct run *run, struct options *options);
 
-/* opened_file.c: the first pass over a recording, and the check that it has what the options need.
- */
+/* opened_file.c: the first pass over a recording, and the check that it fits the options. */
 struct error *opened_file_init(struct opened_file *file, const char *path,
 			       const struct options *options);
 void opened_file_deinit(struct opened_file *file);

@@ -44,8 +44,7 @@ static void lay_out_instructions(struct annotated *annotated)
 			line = annotation->line_of[i];
 			if (new_call && call != NO_INLINE)
 				add(annotated, ROW_CHAIN, call, i);
-			/* Without its text, an inlined line's place goes at the end of the chain.
-			 */
+			/* Without its text, an inlined line's place ends the chain. */
 			if (new_line &&
 			    (call == NO_INLINE || !new_call || has_text(annotation, line)))
 				add(annotated, ROW_SOURCE_ABOVE, line, i);

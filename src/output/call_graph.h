@@ -1,4 +1,7 @@
-/* A tally's graph as text: below each row of a report, and as folded stacks. */
+/*
+ * The names of a graph's nodes, for every view and format; and a tally's graph as text, below each
+ * row of a report or as folded stacks. Needs the profile's lock.
+ */
 #pragma once
 
 #include "output/line.h"

@@ -1,8 +1,8 @@
 #include "output/caption.h"
 
-#include "output/waiting.h"
-
 #include <inttypes.h>
+
+#include "output/waiting.h"
 
 void caption_lines(const struct session *session, const struct tally *tally, uint64_t samples,
 		   string_vec *lines)

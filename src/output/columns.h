@@ -1,4 +1,7 @@
-/* What rows can be grouped by, and how each such key is spelled, as text and in JSON. */
+/*
+ * What rows can be grouped by, and how a row's keys, cost and advice are spelled, as text and in
+ * JSON. Whatever takes a row needs the profile's lock.
+ */
 #pragma once
 
 #include <jansson.h>

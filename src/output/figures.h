@@ -1,7 +1,7 @@
 /*
- * What more is known of a tally's rows when several events are sampled: their shares of the other
- * events, and the metrics that follow. Or else, how they differ from a baseline. Under the
- * profile's lock.
+ * The columns of numbers beside a tally's own share: children, the states of waiting threads, the
+ * shares of other events and the metrics that follow; or else, the change from a baseline. Under
+ * the profile's lock.
  */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* Long names made to fit, by leaving out what says least. The caller frees the results. */
 #pragma once
 
 #include "base/alloc.h"

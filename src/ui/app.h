@@ -45,8 +45,7 @@ struct view {
 	const char *crumb;	       /* its part of the breadcrumb, or NULL */
 	const struct tally *tally;     /* that the header describes, or NULL for the one below */
 	const struct figures *figures; /* beside that tally, or NULL */
-	/* For the key x: the columns of its tally, or else its own way to print. Both may be NULL.
-	 */
+	/* For the key x: its tally's columns, or else its own way to print; or neither. */
 	const column_vec *columns;
 	struct error *(*export)(struct view *view, const struct session *session, FILE *out);
 };
@@ -129,7 +128,7 @@ struct app {
 	bool quitting;
 };
 
-/* Makes the command's note. Called before each redraw, without the lock. */
+/* Sees to the launched command, and returns the header's note on it. Called without the lock. */
 typedef char *command_status_function(void *context);
 
 /* Runs until the user quits. terminal_check() must have passed. */
@@ -202,8 +201,9 @@ enum outcome travel_handle(struct app *app, enum request request, size_t number)
 void travel_leave_past(struct app *app);
 /* The window's times. It always has the slice that it ends with, however long that is. */
 struct range travel_span(const struct app *app, uint64_t window);
-/* Before each count, and after. */
+/* Before each count: sets `zooms_by_name`. */
 void travel_choose_zoom(struct app *app);
+/* After each count. */
 void travel_update_timeline(struct app *app);
 /* When the window is, once it has been pinned. */
 void travel_put_moment(const struct app *app, const struct tally *tally, struct line *line);

@@ -166,8 +166,7 @@ static void flush_row(struct canvas *canvas, int y, struct cell *cells)
 	for (int x = 0; x < canvas->width; x++) {
 		struct cell *cell = &cells[x];
 
-		/* A blank looks the same in any role without a background; changing role is dear.
-		 */
+		/* Changing role is dear, and blanks without a background all look alike. */
 		if (cell->glyph == L' ' && looks[cell->role].background == DEFAULT)
 			cell->role = ROLE_PLAIN;
 		if (cell->glyph && memcmp(cell, &shown[x], sizeof(*cell)) != 0)

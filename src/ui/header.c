@@ -192,8 +192,7 @@ static void draw_breadcrumb(struct app *app, int y)
 			put_crumb(line, "", (*view)->crumb);
 }
 
-/* It never goes away, so it shares the breadcrumb's line if it can. Returns whether it took
- * another. */
+/* It never goes away, so it shares the breadcrumb's line if it can. True if it took the next. */
 static bool put_fallback(struct app *app, int y)
 {
 	const char *note = session_fallback(app->session, app->event);

@@ -1,5 +1,4 @@
-/* Every key, declared once. Dispatch, the key bar, the help and a test of the man page read this.
- */
+/* Every key, declared once for dispatch, the key bar, the help and a test of the man page. */
 #pragma once
 
 #include "ui/terminal.h"

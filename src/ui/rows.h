@@ -1,5 +1,4 @@
-/* A tally on the screen: its rows filtered, ordered and drawn, with a selection that follows one.
- */
+/* A tally on the screen: its rows in order, and a selection that follows its row. */
 #pragma once
 
 #include "ui/app.h"
@@ -15,8 +14,7 @@ struct rows {
 	size_t sorted; /* how many of those are in order; the others are when they are needed */
 	struct scroller scroller;
 	uint64_t followed; /* the key of the selected row once the user has moved, or 0 */
-	size_t order; /* 0 for the heaviest first; otherwise by a figure or, after those, a column;
-			 from 1 */
+	size_t order;	   /* 0 for the heaviest first; from 1 the figures, and then the columns */
 	bool reversed;
 	bool is_main;		  /* so the baseline, -E and --percent-limit apply */
 	bool selection_cut;	  /* its last column did not fit, when it was last drawn */
