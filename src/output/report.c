@@ -175,6 +175,17 @@ static void print_csv_text(const char *text, FILE *out)
 	format_print_cell(text, ",", out);
 }
 
+/* One heading is for the rows of all events, and some of those may have no stacks. */
+static bool has_children_column(const struct report *report)
+{
+	const struct session *session = report->session;
+	bool any = false;
+
+	for (unsigned event = 0; event < session->profile->events.count; event++)
+		any |= session_counts_children(session, event, report->tally->query.fields);
+	return any && !session->baseline;
+}
+
 static void print_csv_row(const struct report *report, const struct row *row)
 {
 	const struct tally *tally = report->tally;
@@ -197,6 +208,8 @@ static void print_csv_row(const struct report *report, const struct row *row)
 	}
 	if (tally->query.children)
 		fprintf(out, ",%.3f", tally_share(tally, row->total_period));
+	else if (has_children_column(report))
+		fputc(',', out);
 	/* A script that has not asked for metrics gets the columns that it knows. */
 	vec_foreach(figure, &report->figures.columns) {
 		if (!figure->planned || !report->session->style->metrics.count)
@@ -223,7 +236,7 @@ static void print_csv(const struct report *report, bool first)
 		fputs("time,event,lost,overhead,samples,period,cpu_percent", report->out);
 		vec_foreach(column, report->columns)
 			print_csv_text((*column)->name, report->out);
-		fputs(report->tally->query.children ? ",children" : "", report->out);
+		fputs(has_children_column(report) ? ",children" : "", report->out);
 		vec_foreach(figure, &report->figures.columns)
 			if (figure->planned && report->session->style->metrics.count)
 				print_csv_text(figure->planned->metric->name, report->out);
