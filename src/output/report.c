@@ -262,7 +262,7 @@ static void print_advice(const struct report *report)
 
 	vec_foreach(row, &report->rows) {
 		if (tally_share(report->tally, (*row)->period) < ADVICE_SHARE)
-			break;
+			continue;
 
 		AUTO_FREE char *advice = row_advice(report->tally, *row);
 
