@@ -100,16 +100,21 @@ static const struct command_spec *command_of(const struct options *options)
 	return spec;
 }
 
+static char *help_command(const struct options *options)
+{
+	return options->command == COMMAND_MONITOR
+		       ? xstrdup("symtop --help")
+		       : xasprintf("symtop %s --help", command_of(options)->name);
+}
+
 static struct error *refuse(const struct options *options, const char *given, int letter)
 {
-	const struct command_spec *command = command_of(options);
 	AUTO_FREE char *name =
 		letter ? xasprintf("-%c", letter) : xstrndup(given, strcspn(given, "="));
 	AUTO_FREE char *word = xasprintf(" %s ", name);
-	AUTO_FREE char *help = command == commands ? xstrdup("symtop --help")
-						   : xasprintf("symtop %s --help", command->name);
+	AUTO_FREE char *help = help_command(options);
 
-	if (strstr(command->lacks, word))
+	if (strstr(command_of(options)->lacks, word))
 		return error_usage("perf's option %s is not supported; %s lists those that are",
 				   name, help);
 	return error_usage("unknown option '%s'; see %s", name, help);
@@ -175,11 +180,14 @@ static struct error *apply(struct options *options, int value, const char *given
 		return take_positional(options, optarg);
 	if (!spec)
 		return refuse(options, given, optopt);
-	if (value == ':' || value == '?')
-		return error_usage("--%s %s%s; see symtop --help", spec->name,
-				   spec->argument ? "needs a value, " : "takes no value",
-				   spec->argument ? spec->argument : "");
-	return spec->apply(options, optarg);
+	if (value != ':' && value != '?')
+		return spec->apply(options, optarg);
+
+	AUTO_FREE char *help = help_command(options);
+
+	return error_usage("--%s %s%s; see %s", spec->name,
+			   spec->argument ? "needs a value, " : "takes no value",
+			   spec->argument ? spec->argument : "", help);
 }
 
 static struct error *parse(struct options *options, int count, char **arguments)
