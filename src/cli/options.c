@@ -243,8 +243,11 @@ static struct error *complete(struct options *options)
 		return error_usage("--pin needs a command to run; -C picks the CPUs to look at");
 	if (options->command == COMMAND_STAT)
 		return stat_options_check(options);
-	if (options->command == COMMAND_LIST && options->launch)
-		return take_positional(options, options->launch[0]);
+	if (options->command == COMMAND_LIST) {
+		for (char **word = options->launch; word && *word; word++)
+			TRY(take_positional(options, *word));
+		return NULL;
+	}
 	if (options->rate.frequency && options->rate.period)
 		return error_usage("-F and -c both set the rate; give only one");
 	if (style->hide_kernel && style->hide_user)
