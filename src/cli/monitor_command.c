@@ -9,6 +9,7 @@ struct reporter {
 	bool finished;
 	uint64_t start, printed_until;
 	size_t printed;
+	string_vec advice; /* for standard error, once the lock has been let go */
 };
 
 static void print_interval(struct run *run, struct reporter *reporter, uint64_t until, FILE *out)
@@ -29,6 +30,9 @@ static void print_interval(struct run *run, struct reporter *reporter, uint64_t 
 		query.until = until;
 		report_print(&run->session, &profile->history.slices, &query,
 			     until - reporter->start, !reporter->printed++, out);
+		if (format_is_of_stacks(run->options->style.format))
+			report_list_advice(&run->session, &profile->history.slices, &query,
+					   &reporter->advice);
 	}
 	reporter->printed_until = until;
 }
@@ -59,13 +63,17 @@ static void print_news(struct run *run, FILE *out, void *context)
 static struct error *print_reports(struct run *run)
 {
 	struct reporter reporter = { .once = options_print_once(run->options) };
+	struct error *error = NULL;
 
 	/* CSV and the formats of stacks have no place for them. */
 	if (run->options->style.format >= FORMAT_CSV)
 		run_print_notes(run);
-	while (!reporter.finished && run_wait(run))
-		TRY(run_print(run, print_news, &reporter));
-	return NULL;
+	while (!error && !reporter.finished && run_wait(run))
+		error = run_print(run, print_news, &reporter);
+	for (size_t i = 0; i < reporter.advice.count && !run->output_closed; i++)
+		fprintf(stderr, "symtop: %s\n", reporter.advice.items[i]);
+	string_vec_deinit(&reporter.advice);
+	return error;
 }
 
 static char *check_command(void *context)

@@ -11,7 +11,7 @@
 #include "output/svg.h"
 #include "output/waiting.h"
 
-/* A text report explains the unnamed rows that are at least this large. */
+/* The unnamed rows that are at least this large are explained. */
 #define ADVICE_SHARE 1.0
 #define WIDEST_TEXT_COLUMN 60
 
@@ -256,20 +256,32 @@ void report_print_summary(const struct session *session, const struct tally *tal
 	string_vec_deinit(&lines);
 }
 
-static void print_advice(const struct report *report)
+static void list_advice(const struct tally *tally, const row_vec *rows, string_vec *notes)
 {
 	struct hash said = { 0 };
 
-	vec_foreach(row, &report->rows) {
-		if (tally_share(report->tally, (*row)->period) < ADVICE_SHARE)
-			continue;
-
-		AUTO_FREE char *advice = row_advice(report->tally, *row);
+	vec_foreach(row, rows) {
+		AUTO_FREE char *advice = tally_share(tally, (*row)->period) >= ADVICE_SHARE
+						 ? row_advice(tally, *row)
+						 : NULL;
 
 		if (advice && hash_add(&said, hash_string(0, advice)))
-			fprintf(report->out, "# %s\n", advice);
+			vec_push(notes, TAKE(advice));
 	}
 	hash_deinit(&said);
+}
+
+void report_list_advice(const struct session *session, const slice_vec *slices,
+			const struct query *query, string_vec *notes)
+{
+	struct tally tally = { 0 };
+	row_vec rows = { 0 };
+
+	tally_update(&tally, session->profile, slices, query);
+	tally_sort(&tally, &rows);
+	list_advice(&tally, &rows, notes);
+	vec_deinit(&rows);
+	tally_deinit(&tally, session->profile);
 }
 
 /* A rough figure is in brackets, since text has no dim. */
@@ -287,7 +299,7 @@ static void print_figures(const struct report *report, const struct row *row)
 	}
 }
 
-static void print_figure_notes(const struct report *report)
+static void print_notes(const struct report *report)
 {
 	const struct comparison *comparison = comparison_of(report);
 	AUTO_LINE struct line line = { 0 };
@@ -300,6 +312,7 @@ static void print_figure_notes(const struct report *report)
 		line_print(&line, report->out);
 	}
 	figures_notes(&report->figures, report->session->profile, &notes);
+	list_advice(report->tally, &report->rows, &notes);
 	format_print_notes(&notes, report->out);
 	string_vec_deinit(&notes);
 }
@@ -380,8 +393,7 @@ static void print_text(const struct report *report, bool first)
 	}
 	fputs(first ? "" : "\n", report->out);
 	report_print_summary(report->session, report->tally, report->out);
-	print_figure_notes(report);
-	print_advice(report);
+	print_notes(report);
 	print_text_row(report, NULL, widths);
 	vec_foreach(row, &report->rows) {
 		print_text_row(report, *row, widths);
