@@ -347,6 +347,8 @@ libsymtop_a_SOURCES = \
 	src/ui/terminal.h \
 	src/ui/timeline_bar.c \
 	src/ui/travel.c \
+	src/ui/unsampled.c \
+	src/ui/unsampled.h \
 	src/ui/waiting.c \
 	src/ui/zoom.c
 

@@ -6,6 +6,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "ui/unsampled.h"
 
 #define MESSAGE_TIME (5 * SECOND)
 #define PROGRESS_PERIOD (200 * MILLISECOND)
@@ -74,6 +75,7 @@ static void recount(struct app *app)
 	while (!app->views.items[index]->ops->recount)
 		index--;
 	app->haste = (struct haste){ clock_now() + COUNTING_TIME, false };
+	unsampled_settle_zooms(app);
 	waiting_update(app);
 	travel_choose_zoom(app);
 	app->views.items[index]->ops->recount(app->views.items[index], app);

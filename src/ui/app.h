@@ -70,6 +70,8 @@ struct zoom {
 	char *label;
 	column_vec columns; /* those from before, if the step changed them */
 	uint64_t row;	    /* the key of the row that the user had moved to, or 0 */
+	pid_t awaited; /* a process that has had no sample, and so has no value in `identity` yet */
+	uint64_t searched; /* the end of the slices that it has been looked for in */
 };
 
 struct hotspot {

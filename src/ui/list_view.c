@@ -227,6 +227,8 @@ static struct zoom zoom_into(const struct row *row, char *label)
 {
 	return (struct zoom){ .identity = row->identity,
 			      .likenesses = row_likenesses(row),
+			      .awaited =
+				      row->process && !row->process->serial ? row->process->pid : 0,
 			      .label = label };
 }
 

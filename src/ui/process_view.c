@@ -1,12 +1,14 @@
-/* The processes that have samples in the window, to pick one from. */
+/* The processes to pick one from: those with samples in the window, and then the others. */
 #include <pwd.h>
 
 #include "base/text.h"
 #include "ui/rows.h"
+#include "ui/unsampled.h"
 
 struct process_view {
 	struct view view;
 	struct rows rows;
+	unsampled_vec unsampled; /* as of the opening; those that the tally has are not shown */
 	column_vec exported;
 	struct text_filter *filter; /* or NULL */
 };
@@ -83,6 +85,27 @@ static struct process_view *processes_of(struct view *view)
 	return CONTAINER_OF(view, struct process_view, view);
 }
 
+static void add_unsampled(struct rows *rows, const struct app *app)
+{
+	struct process_view *processes = CONTAINER_OF(rows, struct process_view, rows);
+	const struct row_filter *filter = rows->tally.query.filters;
+	struct hash sampled = { 0 };
+
+	if (app->pinned)
+		return;
+	vec_foreach(row, &rows->tally.rows)
+		hash_set(&sampled, (uint64_t)row->process->pid, row);
+	vec_foreach(row, &processes->unsampled) {
+		const struct row *counted = hash_get(&sampled, (uint64_t)row->process->pid);
+
+		if (counted && rows->followed == row->key)
+			rows->followed = counted->key;
+		if (!counted && (!filter || filter->accepts(filter, row)))
+			vec_push(&rows->shown, row);
+	}
+	hash_deinit(&sampled);
+}
+
 static void recount(struct view *view, struct app *app)
 {
 	struct process_view *processes = processes_of(view);
@@ -157,6 +180,7 @@ static void destroy(struct view *view, struct app *app)
 	watch(app, false);
 	rows_deinit(&processes->rows, app);
 	text_filter_destroy(processes->filter);
+	unsampled_deinit(&processes->unsampled);
 	vec_deinit(&processes->exported);
 	free(processes);
 }
@@ -174,6 +198,10 @@ struct view *process_view_create(struct app *app)
 					 .columns = &processes->exported };
 	vec_push(&processes->exported, column_of(FIELD_PROCESS));
 	rows_set_columns(&processes->rows, shown, ARRAY_SIZE(shown));
+	processes->rows.add_more = add_unsampled;
+	/* Only a sample tells whether --comms, --dsos and --symbols let a process be. */
+	if (!app->session->recording && !app_query(app, 0).names)
+		unsampled_init(&processes->unsampled, app);
 	watch(app, true);
 	return &processes->view;
 }

@@ -151,6 +151,8 @@ void rows_count(struct rows *rows, struct app *app, const struct query *query)
 		rows_sort_by_children(&rows->shown);
 	if (rows->is_main)
 		session_limit_rows(app->session, &rows->figures, &rows->shown);
+	if (rows->add_more)
+		rows->add_more(rows, app);
 
 	struct row **shown = rows->shown.items;
 	size_t kept = rows->shown.count;

@@ -12,6 +12,8 @@ struct rows {
 	column_vec columns;
 	row_vec shown;
 	size_t sorted; /* how many of those are in order; the others are when they are needed */
+	/* Appends to `shown` rows that are in no tally and weigh nothing. May be NULL. */
+	void (*add_more)(struct rows *rows, const struct app *app);
 	struct scroller scroller;
 	uint64_t followed; /* the key of the selected row once the user has moved, or 0 */
 	size_t order;	   /* 0 for the heaviest first; from 1 the figures, and then the columns */
