@@ -103,6 +103,8 @@ libsymtop_a_SOURCES = \
 	src/code/object.h \
 	src/code/origin.c \
 	src/code/origin.h \
+	src/code/packed_names.c \
+	src/code/packed_names.h \
 	src/code/place.c \
 	src/code/place.h \
 	src/code/plt_symbols.c \

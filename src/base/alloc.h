@@ -106,6 +106,9 @@ RETURNS_NONNULL void *vec_grow(void *items, size_t *capacity, size_t needed, siz
 	} while (0)
 #define vec_append(vec, source, added) vec_splice(vec, (vec)->count, 0, source, added)
 #define vec_remove(vec, index, removed) vec_splice(vec, index, removed, NULL, 0)
+#define vec_equals(a, b)                                                                           \
+	((a)->count == (b)->count &&                                                               \
+	 (!(a)->count || !memcmp((a)->items, (b)->items, (a)->count * vec_item_size(a))))
 #define vec_last(vec) ((vec)->items[(vec)->count - 1])
 #define vec_foreach(item, vec)                                                                     \
 	for (__typeof__((vec)->items[0]) *item = (vec)->items;                                     \

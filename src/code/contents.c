@@ -91,7 +91,11 @@ struct contents *contents_load(const struct origin *origin, const char *debug_pa
 		builder.functions.count = builder.data.count = 0;
 		contents->problem = xstrdup(explain_unopened(ESTALE));
 	}
-	return contents_builder_finish(&builder);
+	elf_file_destroy(TAKE(file));
+	contents_builder_finish(&builder);
+	packed_names_take(&contents->packed, &contents->names, &contents->functions,
+			  &contents->data);
+	return contents;
 }
 
 struct contents *contents_builder_finish(struct contents_builder *builder)
@@ -107,6 +111,7 @@ struct contents *contents_builder_finish(struct contents_builder *builder)
 void contents_empty(struct contents *contents)
 {
 	vec_deinit(&contents->names);
+	packed_names_deinit(&contents->packed);
 	vec_deinit(&contents->functions);
 	vec_deinit(&contents->data);
 	contents->emptied = true;
@@ -127,11 +132,13 @@ void contents_destroy(struct contents *contents)
 
 char *contents_symbol_name(const struct contents *contents, const struct symbol *symbol)
 {
-	const char *raw = name_pool_get(&contents->names, symbol->name);
-
-	if (!raw)
+	if (symbol->name == SYMBOL_NAMELESS)
 		return NULL;
 
+	AUTO_FREE char *unpacked = contents->packed.ends.count
+					   ? packed_names_get(&contents->packed, symbol->name)
+					   : NULL;
+	const char *raw = unpacked ? unpacked : name_pool_get(&contents->names, symbol->name);
 	/* glibc's prefix for its own calls to a function. */
 	char *name = xstrndup(raw + (text_starts_with(raw, "__GI_") ? strlen("__GI_") : 0),
 			      SYMBOL_NAME_LIMIT);
@@ -143,24 +150,34 @@ char *contents_symbol_name(const struct contents *contents, const struct symbol 
 	return name;
 }
 
-static bool is_named(const struct contents *contents, const struct symbol *symbol,
-		     const char *names)
+static bool is_among(const char *name, const char *names)
 {
-	AUTO_FREE char *name = contents_symbol_name(contents, symbol);
-	AUTO_FREE char *word = name && strlen(name) < 32 ? xasprintf(" %s ", name) : NULL;
-
-	return word && strstr(names, word);
+	for (const char *at = names; name && *name && (at = strstr(at + 1, name));)
+		if (at[-1] == ' ' && at[strlen(name)] == ' ')
+			return true;
+	return false;
 }
 
-bool contents_starts_thread(const struct contents *contents, const struct symbol *symbol)
+bool contents_starts_thread(const struct contents *contents, const struct symbol *symbol,
+			    const char *name)
 {
-	/* In a stripped glibc, two of them are known by the exported function that comes next. */
-	if (symbol->name == SYMBOL_NAMELESS)
-		return symbol < &vec_last(&contents->functions) &&
-		       is_named(contents, symbol + 1, " __libc_start_main pthread_create ");
-	return is_named(contents, symbol,
+	/* In a stripped glibc, whose names are too few to be packed, two are known by the next. */
+	if (!name) {
+		AUTO_FREE char *next =
+			!contents->packed.ends.count && symbol < &vec_last(&contents->functions)
+				? contents_symbol_name(contents, symbol + 1)
+				: NULL;
+
+		return is_among(next, " __libc_start_main pthread_create ");
+	}
+	return is_among(name,
 			" _start __libc_start_main __libc_start_main_impl __libc_start_call_main "
 			"start_thread thread_start libc_start_main_stage2 runtime.goexit "
 			"runtime.goexit.abi0 runtime.mstart runtime.mstart.abi0 runtime.rt0_go "
 			"runtime.rt0_go.abi0 ");
+}
+
+bool contents_have_same_names(const struct contents *a, const struct contents *b)
+{
+	return vec_equals(&a->names, &b->names) && vec_equals(&a->packed.bytes, &b->packed.bytes);
 }

@@ -6,7 +6,7 @@
 
 #include "code/elf_file.h"
 #include "code/origin.h"
-#include "code/symtab.h"
+#include "code/packed_names.h"
 
 struct range {
 	uint64_t start, end;
@@ -19,6 +19,7 @@ static inline bool range_has(struct range range, uint64_t address)
 
 struct contents {
 	name_pool names;
+	struct packed_names packed; /* for a large file, in their place */
 	symtab functions;
 	symtab data;	      /* variables and GOT slots, to name an instruction's operands */
 	segment_vec segments; /* none for the kernel, whose offsets are addresses */
@@ -58,6 +59,8 @@ void contents_destroy(struct contents *contents);
 struct contents *contents_builder_finish(struct contents_builder *builder);
 
 /* Whether it is one of those that the C library or Go's runtime begins a thread in. */
-bool contents_starts_thread(const struct contents *contents, const struct symbol *symbol);
+bool contents_starts_thread(const struct contents *contents, const struct symbol *symbol,
+			    const char *name);
+bool contents_have_same_names(const struct contents *a, const struct contents *b);
 /* A symbol's name without its version. The caller frees it. NULL if the symbol is nameless. */
 char *contents_symbol_name(const struct contents *contents, const struct symbol *symbol);

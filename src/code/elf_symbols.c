@@ -2,6 +2,7 @@
 
 /* Each is compared with each, and a process can write over its own vDSO. */
 #define MOST_VDSO_FUNCTIONS 512
+#define MOLDS_STUB "$plt"
 
 /* Appends a string table to the pool. Returns its offset there, or SYMBOL_NAMELESS. */
 static uint32_t read_strings(name_pool *pool, const struct elf_file *file,
@@ -29,7 +30,7 @@ static bool is_marker(const char *name)
 /* They are named like any other linker's instead. */
 static bool is_molds_stub(const char *name)
 {
-	return memmem(name, strnlen(name, 256), "$plt", strlen("$plt"));
+	return memmem(name, strnlen(name, 256), MOLDS_STUB, strlen(MOLDS_STUB));
 }
 
 /* Hand-written assembly often has no size. It runs to the next symbol, or its section's end. */
@@ -57,8 +58,6 @@ static void add_symbol(struct contents_builder *builder, const struct elf_file *
 		return;
 	}
 	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
-		return;
-	if (is_molds_stub(builder->contents->names.items + name))
 		return;
 	if (file->header.e_machine == EM_ARM)
 		candidate.symbol.start &= ~UINT64_C(1); /* the Thumb bit */
@@ -90,6 +89,10 @@ enum symbols_found elf_symbols_add(struct contents_builder *builder, const struc
 	 */
 	bool complete = type == SHT_SYMTAB && !elf_file_section_named(file, ".eh_frame").scn &&
 			!elf_file_section_typed(file, SHT_DYNSYM).scn;
+	const name_pool *names = &builder->contents->names;
+	/* One search of them all spares most files a search of each. */
+	bool has_stubs = base != SYMBOL_NAMELESS && memmem(names->items + base, names->count - base,
+							   MOLDS_STUB, strlen(MOLDS_STUB));
 	GElf_Sym symbol;
 
 	for (int i = 1; base != SYMBOL_NAMELESS && gelf_getsym(data, i, &symbol); i++) {
@@ -98,7 +101,9 @@ enum symbols_found elf_symbols_add(struct contents_builder *builder, const struc
 			continue;
 		has_locals |=
 			type == SHT_SYMTAB && symbol.st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC);
-		add_symbol(builder, file, &symbol, base + symbol.st_name, complete || has_locals);
+		if (!has_stubs || !is_molds_stub(names->items + base + symbol.st_name))
+			add_symbol(builder, file, &symbol, base + symbol.st_name,
+				   complete || has_locals);
 	}
 	if (builder->functions.count == before)
 		return SYMBOLS_NONE;

@@ -1,11 +1,15 @@
 #include "profile/load.h"
 
+#include <pthread.h>
+
 #include "code/debug_file.h"
 #include "code/jit_map.h"
 #include "code/kernel.h"
 
 /* Of an object whose file is let go, this much of the hottest code is kept. */
 #define SAVED_CODE_LIMIT (256u << 10)
+#define LARGE_FILE (32u << 20)
+#define LONGEST_TURN 1 /* second */
 
 static int compare_heat(const void *left, const void *right)
 {
@@ -39,6 +43,24 @@ static bool has_debug_file(const struct place *place)
 	return debug && elf_file_section_typed(debug, SHT_SYMTAB).scn;
 }
 
+/* A large file takes several times the memory while it loads, so those take turns if they can. */
+static struct contents *load_file(const struct place *place)
+{
+	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += LONGEST_TURN;
+
+	bool has_turn =
+		place->origin->id.size > LARGE_FILE && !pthread_mutex_timedlock(&turn, &deadline);
+	struct contents *contents = contents_load(place->origin, place->debug_path);
+
+	if (has_turn)
+		pthread_mutex_unlock(&turn);
+	return contents;
+}
+
 static void run(struct job *job)
 {
 	struct load *load = CONTAINER_OF(job, struct load, job);
@@ -51,7 +73,7 @@ static void run(struct job *job)
 	switch (load->kind) {
 	case LOAD_FILE:
 		if (!load->only_with_debug_file || has_debug_file(&load->place))
-			load->contents = contents_load(load->place.origin, load->place.debug_path);
+			load->contents = load_file(&load->place);
 		break;
 	case LOAD_KERNEL:
 		if (load->recorded)

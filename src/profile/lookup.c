@@ -39,7 +39,7 @@ static struct function *find_in_file(struct object *object, uint64_t offset)
 	function = function_get(object, name, symbol->start, symbol->size, start);
 	hash_set(&object->by_symbol, start, function);
 	if (function->references == 1) {
-		function->starts_thread = contents_starts_thread(contents, symbol);
+		function->starts_thread = contents_starts_thread(contents, symbol, name);
 		function->ends_stack = name && text_starts_with(name, "runtime.mcall");
 		function->in_program = contents->is_program;
 	}

@@ -349,8 +349,7 @@ static bool names_serve(const struct contents *theirs, const struct contents *ow
 {
 	if (own->stripped != theirs->stripped)
 		return own->stripped;
-	return own->names.count == theirs->names.count &&
-	       memcmp(own->names.items, theirs->names.items, own->names.count) == 0;
+	return contents_have_same_names(own, theirs);
 }
 
 struct object *objects_find_twin(const struct objects *objects, const struct object *object)

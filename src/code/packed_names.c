@@ -1,0 +1,106 @@
+#include "code/packed_names.h"
+
+#include <zstd.h>
+
+#define SMALLEST_POOL (512u << 10)
+/* A block ends with the name that fills so much. It unpacks in a few microseconds. */
+#define BLOCK_SIZE 4096
+#define LONGEST_NAME (SYMBOL_NAME_LIMIT + 64) /* with room for a prefix that is not shown */
+#define BLOCK_ROOM (BLOCK_SIZE + LONGEST_NAME)
+#define QUICKEST_LEVEL (-1)
+#define NAMES_AHEAD 8
+
+struct packer {
+	struct packed_names *packed;
+	const name_pool *pool;
+	ZSTD_CCtx *context;
+	VEC(uint32_t) numbers; /* for each symbol so far */
+	size_t taken, filled;
+	char block[BLOCK_ROOM];
+};
+
+static void end_block(struct packer *packer)
+{
+	byte_vec *bytes = &packer->packed->bytes;
+	size_t room = ZSTD_compressBound(packer->filled);
+
+	vec_reserve(bytes, room);
+
+	size_t size = ZSTD_compressCCtx(packer->context, bytes->items + bytes->count, room,
+					packer->block, TAKE_OR(packer->filled, 0), QUICKEST_LEVEL);
+
+	alloc_check(ZSTD_isError(size) ? NULL : bytes);
+	bytes->count += size;
+	vec_push(&packer->packed->ends, (uint32_t)bytes->count);
+}
+
+/* Neighbours in a table have much of their names in common. Any number may share one, though. */
+static bool pack(struct packer *packer, const symtab *table)
+{
+	vec_foreach(symbol, table) {
+		const char *name = name_pool_get(packer->pool, symbol->name);
+
+		if (&vec_last(table) - symbol >= NAMES_AHEAD)
+			prefetch(name_pool_get(packer->pool, symbol[NAMES_AHEAD].name));
+		vec_push(&packer->numbers,
+			 name ? (uint32_t)(packer->packed->ends.count * BLOCK_SIZE + packer->filled)
+			      : SYMBOL_NAMELESS);
+		if (!name)
+			continue;
+
+		size_t length = strnlen(name, LONGEST_NAME);
+
+		memcpy(packer->block + packer->filled, name, length);
+		packer->block[packer->filled + length] = '\0';
+		packer->filled += length + 1;
+		packer->taken += length + 1;
+		if (packer->taken > MIN(packer->pool->count * 2, INT32_MAX))
+			return false;
+		if (packer->filled >= BLOCK_SIZE)
+			end_block(packer);
+	}
+	return true;
+}
+
+void packed_names_take(struct packed_names *packed, name_pool *pool, symtab *functions,
+		       symtab *data)
+{
+	if (pool->count < SMALLEST_POOL)
+		return;
+
+	struct packer packer = { packed, pool, .context = alloc_check(ZSTD_createCCtx()) };
+
+	vec_reserve(&packer.numbers, functions->count + data->count);
+	if (pack(&packer, functions) && pack(&packer, data)) {
+		const uint32_t *number = packer.numbers.items;
+
+		end_block(&packer);
+		vec_shrink(&packed->bytes);
+		vec_foreach(symbol, functions)
+			symbol->name = *number++;
+		vec_foreach(symbol, data)
+			symbol->name = *number++;
+		vec_deinit(pool);
+	} else {
+		packed_names_deinit(packed);
+	}
+	vec_deinit(&packer.numbers);
+	ZSTD_freeCCtx(packer.context);
+}
+
+void packed_names_deinit(struct packed_names *packed)
+{
+	vec_deinit(&packed->bytes);
+	vec_deinit(&packed->ends);
+}
+
+char *packed_names_get(const struct packed_names *packed, uint32_t name)
+{
+	const uint32_t *end = &packed->ends.items[name / BLOCK_SIZE];
+	uint32_t start = name < BLOCK_SIZE ? 0 : end[-1];
+	char block[BLOCK_ROOM];
+	size_t size =
+		ZSTD_decompress(block, sizeof(block), packed->bytes.items + start, *end - start);
+
+	return xstrdup((char *)alloc_check(ZSTD_isError(size) ? NULL : block) + name % BLOCK_SIZE);
+}
