@@ -95,7 +95,9 @@ static void remember(struct table *table, struct locate_cache *cache, const stru
 		.from = times.start,
 		.span = times.end - MIN(times.end, times.start),
 		.tid = sample->tid,
-		.context = sample->context,
+		.cpu = sample->cpu,
+		.mode = sample->mode,
+		.event = sample->event,
 		.entry = { *key, 1, sample->period },
 	};
 }

@@ -33,7 +33,8 @@ struct recent_sample {
 	uint64_t ip, cgroup;
 	uint64_t from, span; /* the times for which that holds */
 	int32_t tid;
-	uint32_t context;
+	uint16_t cpu;
+	uint8_t mode, event;
 	struct table_entry entry;
 };
 
@@ -64,10 +65,12 @@ static inline size_t locate_index(const struct sample *sample)
 static inline bool locate_again(struct locate_cache *cache, const struct sample *sample)
 {
 	struct recent_sample *recent = &cache->recent[locate_index(sample)];
-	uint64_t difference = (recent->ip ^ sample->ip) | (recent->cgroup ^ sample->cgroup) |
-			      (uint32_t)(recent->tid ^ sample->tid) |
-			      (recent->context ^ sample->context) |
-			      (sample->time - recent->from >= recent->span);
+	uint64_t difference =
+		(recent->ip ^ sample->ip) | (recent->cgroup ^ sample->cgroup) |
+		(uint32_t)(recent->tid ^ sample->tid) |
+		(uint32_t)((recent->cpu ^ sample->cpu) | (recent->mode ^ sample->mode) |
+			   (recent->event ^ sample->event)) |
+		(sample->time - recent->from >= recent->span);
 
 	if (difference)
 		return false;

@@ -164,22 +164,11 @@ static void begin_block(struct replay *replay, const struct sample_block *block)
 	replay->setting->progress("Counting", (double)replay->count / (double)recording->samples);
 }
 
-/* In one store, since a CPU stalls on reading a word whose parts it has just written. */
-static inline void set_event(struct sample *sample, unsigned index)
-{
-	struct {
-		uint16_t cpu;
-		uint8_t mode, event;
-	} parts = { sample->cpu, sample->mode, (uint8_t)index };
-
-	memcpy(&sample->context, &parts, sizeof(parts));
-}
-
 static inline void count_sample(struct replay *replay, struct sample *sample, unsigned index)
 {
 	if (index == EVENT_LIMIT)
 		return;
-	set_event(sample, index);
+	sample->event = (uint8_t)index;
 	if (!locate_again(&replay->cache, sample) &&
 	    !locate_sample(&replay->locator, &replay->cache, sample, false))
 		tracker_count(&replay->tracker, &replay->cache, sample);

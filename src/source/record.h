@@ -42,14 +42,9 @@ struct sample {
 	uint64_t ip, time, period;
 	uint64_t cgroup; /* the kernel's id, or 0 */
 	int32_t pid, tid;
-	union {
-		struct {
-			uint16_t cpu;
-			uint8_t mode;  /* PERF_RECORD_MISC_USER and so on */
-			uint8_t event; /* the index that the profile gave it */
-		};
-		uint32_t context; /* all three */
-	};
+	uint16_t cpu;
+	uint8_t mode;  /* PERF_RECORD_MISC_USER and so on */
+	uint8_t event; /* the index that the profile gave it */
 	struct sample_stack stack;
 	struct sample_memory memory;
 	struct cursor counts; /* that were read with it */
@@ -116,9 +111,9 @@ struct cursor record_decode_long_fields(const struct record_layout *layout, stru
 					struct sample *sample);
 
 /* Leaves alone the members that the layout has no field for, so `sample` must be of one layout. */
-static inline bool record_decode_sample(const struct record_layout *layout,
-					const struct perf_event_header *record,
-					struct sample *sample)
+__attribute__((always_inline)) static inline bool
+record_decode_sample(const struct record_layout *layout, const struct perf_event_header *record,
+		     struct sample *sample)
 {
 	struct cursor body = record_body(record);
 	uint64_t type = layout->sample_type;

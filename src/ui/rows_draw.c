@@ -157,19 +157,19 @@ static void put_trend(const struct rows *rows, const struct row *row, struct lin
 {
 	const struct tally *tally = rows->longer.scale.cell ? &rows->longer : &rows->tally;
 	const struct row *counted = tally == &rows->tally ? row : tally_find(tally, row->key);
+	double evidence = counted && counted->period
+				  ? tally_evidence(tally, counted->samples, counted->period)
+				  : 0;
 
-	if (!counted || !counted->period) {
+	/* With a sample for only every other step, the shape is chance. */
+	if (evidence * 2 < TREND_SHOWN) {
 		line_put_cell(line, ROLE_PLAIN, "", TREND_WIDTH);
 		return;
 	}
 
-	struct trend trend = trend_read(
-		counted->cells, &tally->scale,
-		(double)counted->period / tally_evidence(tally, counted->samples, counted->period));
-	enum role role = trend.mark ? ROLE_HOT
-			 : tally_evidence(tally, counted->samples, counted->period) < FEW_SAMPLES
-				 ? ROLE_DIM
-				 : ROLE_ACCENT;
+	struct trend trend =
+		trend_read(counted->cells, &tally->scale, (double)counted->period / evidence);
+	enum role role = trend.mark ? ROLE_HOT : evidence < FEW_SAMPLES ? ROLE_DIM : ROLE_ACCENT;
 	size_t skipped = trend.mark == TREND_NEW ? strlen("new") : 0;
 
 	line_put(line, role, skipped ? "  new" : "  ");
