@@ -4,7 +4,6 @@
 # perf keeps its cache of build ids and reads a configuration there, and symtop reads that cache.
 export HOME="$scratch"
 unset PERF_BUILDID_DIR
-unset PERF_BUILDID_DIR
 
 # fabricate FILE LINE...: see fabricate.c.
 fabricate() {

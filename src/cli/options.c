@@ -41,7 +41,7 @@ static const struct command_spec {
 	  "  symtop record -g make                   a command, with call stacks\n"
 	  "  sudo symtop record --duration 30        the whole machine\n"
 	  "  ssh db sudo symtop record --duration 10 -o - | symtop report -i -\n",
-	  " -B -D -I -N -P -R -S -T -W -b -d -i -j -k -n -q -r -s -v -z --aio --all-cgroups "
+	  " -B -D -I -N -P -R -S -T -W -b -d -j -k -n -q -r -s -v -z --aio --all-cgroups "
 	  "--all-kernel "
 	  "--all-user --branch-any --branch-filter --buildid-all --buildid-mmap --clockid "
 	  "--compression-level --control --data --delay --filter --intr-regs --kcore --max-size "
@@ -56,7 +56,7 @@ static const struct command_spec {
 	  "  symtop report -i old.data --sort comm --stdio\n"
 	  "  symtop report --format svg >flame.svg   a flame graph\n",
 	  SAMPLING_LACKS
-	  "-F -G -I -T -c -d -m -p -t -x --branch-history --branch-stack --dump-raw-trace "
+	  "-F -G -I -T -m -p -t -x --branch-history --branch-stack --dump-raw-trace "
 	  "--exclude-other --field-separator --header --header-only --hide-unresolved --inverted "
 	  "--itrace "
 	  "--mem-mode --mmaps --modules --parent --show-cpu-utilization --show-info --stats "
@@ -107,6 +107,18 @@ static char *help_command(const struct options *options)
 		       : xasprintf("symtop %s --help", command_of(options)->name);
 }
 
+/* perf's commands give one letter several meanings. */
+static const struct {
+	enum command command;
+	const char *name, *ours;
+} respellings[] = {
+	{ COMMAND_REPORT, "-c", "--comms" },
+	{ COMMAND_REPORT, "-d", "--dsos" },
+	{ COMMAND_REPORT, "-S", "--symbols" },
+	{ COMMAND_RECORD, "-i", "--no-inherit" },
+	{ COMMAND_MONITOR, "-i", "--no-inherit; to read a file, use symtop report -i" },
+};
+
 static struct error *refuse(const struct options *options, const char *given, int letter)
 {
 	AUTO_FREE char *name =
@@ -114,6 +126,11 @@ static struct error *refuse(const struct options *options, const char *given, in
 	AUTO_FREE char *word = xasprintf(" %s ", name);
 	AUTO_FREE char *help = help_command(options);
 
+	for (size_t i = 0; i < ARRAY_SIZE(respellings); i++)
+		if (respellings[i].command == options->command &&
+		    strcmp(respellings[i].name, name) == 0)
+			return error_usage("perf's option %s is spelled %s", name,
+					   respellings[i].ours);
 	if (strstr(command_of(options)->lacks, word))
 		return error_usage("perf's option %s is not supported; %s lists those that are",
 				   name, help);
@@ -161,6 +178,14 @@ static struct error *take_positional(struct options *options, const char *word)
 		return error_usage(
 			"unexpected '%s'; annotate takes one function, and a command after --",
 			word);
+
+	AUTO_FREE char *spaced = xasprintf(" %s ", word);
+
+	if (strstr(" c2c diff kmem kvm lock mem probe sched script trace ", spaced))
+		return error_usage(
+			"symtop has no command '%s'; from-perf.md says what takes the place "
+			"of perf's. To launch a program: symtop -- %s",
+			word, word);
 	return error_usage("unexpected '%s'; to launch a program, put -- before it: symtop -- %s",
 			   word, word);
 }

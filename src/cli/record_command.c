@@ -10,12 +10,14 @@
 static void print_summary(const struct recorder *recorder, const char *path)
 {
 	const struct data_writer *writer = &recorder->writer;
+	double size = (double)writer->header.data.size;
 	AUTO_FREE char *clean = text_clean(path);
 
 	fprintf(stderr, "symtop: wrote %" PRIu64 " samples, %" PRIu64 " lost", recorder->samples,
 		recorder->lost);
 	if (!writer->is_stream)
-		fprintf(stderr, ", to %s (%.1f MB)", clean, (double)writer->header.data.size / 1e6);
+		fprintf(stderr, size < 1e6 ? ", to %s (%.0f kB)" : ", to %s (%.1f MB)", clean,
+			size / (size < 1e6 ? 1e3 : 1e6));
 	fputc('\n', stderr);
 }
 

@@ -37,8 +37,9 @@ static struct error *check(struct run *run)
 	TRY(check_cpus(run, &options->pinned_cpus));
 	if (!run->machine.cpu_wide && options->target.has_uid && options->target.uid != geteuid())
 		return error_create(
-			"another user's processes may not be sampled; run symtop with sudo, "
-			"or: %s",
+			"%s, or: %s",
+			WITH_PRIVILEGE_REMEDY("another user's processes may not be sampled; ",
+					      "PERFMON"),
 			MACHINE_LIFT_LIMIT);
 	AUTO_FREE char *running = options->vmlinux ? kernel_build_id() : NULL;
 

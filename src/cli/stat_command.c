@@ -190,9 +190,9 @@ static struct error *count_once(struct stat_run *stat)
 	TRY(counters_init(&stat->counters, &stat->run->machine, plan->events.items,
 			  plan->events.count, &stat->scope));
 	if (stat->counters.refused && !stat->stats.parts.count)
-		vec_push(&stat->style.notes, xasprintf("%zu of the target's threads may not be "
-						       "counted; run symtop with sudo",
-						       stat->counters.refused));
+		vec_push(&stat->style.notes,
+			 xasprintf("%zu of the target's threads may not be counted; %s",
+				   stat->counters.refused, WITH_PRIVILEGE_REMEDY("", "PERFMON")));
 	stats_prepare(&stat->stats, &stat->counters);
 	counters_start(&stat->counters);
 	if (stat->options->launch)
@@ -220,8 +220,10 @@ static struct error *count(struct stat_run *stat)
 
 	if (!machine->cpu_wide && (options->all_cpus || options->cpus.count) &&
 	    !target_is_service(&options->target))
-		return error_create("whole CPUs may not be counted; run symtop with sudo, or: %s",
-				    MACHINE_LIFT_LIMIT);
+		return error_create(
+			"%s, or: %s",
+			WITH_PRIVILEGE_REMEDY("whole CPUs may not be counted; ", "PERFMON"),
+			MACHINE_LIFT_LIMIT);
 	TRY(stat_make_plan(&stat->stats, options, machine, on_cpus));
 	if (gate->path)
 		TRY(gate_load(gate, &stat->stats, &stat->style));

@@ -97,7 +97,7 @@ const struct option_spec stat_option_specs[] = {
 	{ "append", 0, NULL, COMMAND_STAT, set_append, "after what it holds" },
 	{ "big-num", 'B', NULL, COMMAND_STAT, set_big_numbers, NULL },
 	{ "no-big-num", 0, NULL, COMMAND_STAT, set_plain_numbers, "no commas between thousands" },
-	{ "baseline", 0, "FILE", COMMAND_STAT, set_baseline, "a run that was saved as JSON" },
+	{ "baseline", 0, "FILE", COMMAND_STAT, set_baseline, "a run saved as JSON, for the two limits below" },
 	{ "warn-over", 0, "NAME=P", COMMAND_STAT, add_warnings, "warn if it is P percent above that" },
 	{ "fail-over", 0, "NAME=P", COMMAND_STAT, add_failures, "the same, and exit with 1" },
 	{ NULL, 0, NULL, 0, NULL, NULL },

@@ -48,6 +48,9 @@ struct error *time_options_complete(const struct options *options)
 				   "and --metrics");
 	if (!options->off_cpu && columns_fields(&style->columns) & FIELD(LOCK))
 		return error_usage("only waits have a lock to sort by; give --off-cpu");
+	if (options->stacks.mode == STACKS_FP && columns_fields(&style->columns) & FIELD(LOCK))
+		return error_usage(
+			"a lock is known from copied registers; leave out --call-graph fp");
 	if (!options->baseline)
 		return options->compare ? error_usage("--compare needs a --baseline") : NULL;
 	if (style->format == FORMAT_FOLDED || style->format == FORMAT_PPROF)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "code/debug_file.h"
 #include "code/elf_symbols.h"
@@ -46,7 +47,7 @@ static void add_symbols(struct contents_builder *builder, const struct elf_file 
 static const char *explain_unopened(int failure)
 {
 	if (failure == EACCES || failure == EPERM)
-		return "may not be read; run symtop with sudo";
+		return WITH_PRIVILEGE_REMEDY("may not be read; ", "DAC_OVERRIDE");
 	if (failure == EMFILE || failure == ENFILE)
 		return FILE_UNOPENED;
 	if (failure == ESTALE)

@@ -5,6 +5,7 @@
 #include <search.h>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "code/symtab.h"
@@ -260,7 +261,7 @@ bool jit_map_refresh(struct jit_map *map, const struct origin *origin)
 			pass_over(map, fd, &info.id);
 		map->refusal = "was left by an earlier process";
 	} else if (fd < 0) {
-		map->refusal = "may not be read; run symtop with sudo";
+		map->refusal = WITH_PRIVILEGE_REMEDY("may not be read; ", "DAC_OVERRIDE");
 	}
 	return !map->refusal && jit_map_read(map, fd);
 }

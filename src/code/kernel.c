@@ -189,7 +189,7 @@ static const char *explain_hidden(void)
 {
 	if (file_read_number("/proc/sys/kernel/kptr_restrict", 0) > 1)
 		return "hides its addresses; allow root to see them: sysctl kernel.kptr_restrict=1";
-	return "hides its addresses from this user; run symtop with sudo (it needs CAP_SYSLOG)";
+	return KERNEL_HIDDEN;
 }
 
 struct contents *kernel_load_from(FILE *kallsyms, const char *vmlinux)

@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "code/contents.h"
 
+#define KERNEL_HIDDEN WITH_PRIVILEGE_REMEDY("hides its addresses from this user; ", "SYSLOG")
+
 /* With `vmlinux`, which may be NULL, the core's symbols come from that file. */
 struct contents *kernel_load(const char *vmlinux);
 /* The same from any text in the form of /proc/kallsyms. */

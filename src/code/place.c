@@ -118,7 +118,8 @@ struct error *place_read_code(const struct place *place, uint64_t offset, void *
 			return NULL;
 		return error_create(
 			place->origin->pid && errno == EPERM
-				? "the process's memory may not be read; run symtop with sudo"
+				? WITH_PRIVILEGE_REMEDY("the process's memory may not be read; ",
+							"SYS_PTRACE")
 				: "JIT code is only in memory, and that is gone");
 	}
 

@@ -214,7 +214,7 @@ struct contents *recorded_kernel_load(const struct recorded_kernel *kernel, cons
 			!kernel->range.start
 				? "hid its addresses from the recorder; record with sudo"
 			: *kernel->build_id && recorded_kernel_is_running(kernel)
-				? "hides its addresses from this user; run symtop with sudo"
+				? KERNEL_HIDDEN
 				: "is not the one that runs here; give its vmlinux with -k");
 	}
 	contents->kernel.is = (struct kernel_whereabouts){ true, elsewhere, 0 };

@@ -125,6 +125,11 @@ struct error *event_explain_unknown(const char *name)
 
 	string_vec_deinit(&names);
 	event_catalog_deinit(&catalog);
+	if (!pmus_core()->count &&
+	    (text_starts_with(name, "mem-") || text_starts_with(name, "topdown-")))
+		return error_usage(
+			"unknown event '%s'; a CPU's PMU gives it, and this machine has none",
+			name);
 	if (nearest)
 		return error_usage("unknown event '%s'; did you mean %s?", name, nearest);
 	return error_usage("unknown event '%s'; %s", name,

@@ -280,6 +280,10 @@ void report_list_advice(const struct session *session, const slice_vec *slices,
 	tally_update(&tally, session->profile, slices, query);
 	tally_sort(&tally, &rows);
 	list_advice(&tally, &rows, notes);
+	/* The other formats have a place for it. */
+	if (tally.totals.lost && session->style->format == FORMAT_FOLDED)
+		vec_push(notes, xasprintf("%" PRIu64 " samples were lost; lower -F, or raise -m",
+					  tally.totals.lost));
 	vec_deinit(&rows);
 	tally_deinit(&tally, session->profile);
 }

@@ -67,7 +67,7 @@ void session_limits(const struct session *session, unsigned event, string_vec *n
 		vec_push(notes,
 			 xasprintf("only %u KiB of each stack fit the rings; raise ulimit -l",
 				   sampled->stacks.copy_size >> 10));
-	note_unattached(notes, unattached.refused, "run symtop with sudo");
+	note_unattached(notes, unattached.refused, WITH_PRIVILEGE_REMEDY("", "PERFMON"));
 	note_unattached(notes, unattached.without_descriptors, "raise ulimit -n");
 	if (file_ran_short())
 		vec_push(notes, xstrdup("names may be missing: " FILE_SHORTAGE));

@@ -189,6 +189,27 @@ static void give_up(struct history *history, uint64_t age, unsigned details, str
 	}
 }
 
+/* Memory that has held tasks serves nothing else afterwards, so they get only half of the cap. */
+static void fold_ended_tasks(struct history *history, struct tasks *tasks)
+{
+	unsigned details =
+		(DETAIL_CPU | DETAIL_THREAD | DETAIL_DEAD_PROCESS) & ~history->policy.needs;
+	size_t bytes = 0, count = count_older(history, history->policy.live);
+
+	if (history->bytes <= history->policy.cap / 2)
+		return;
+	vec_foreach(slice, &history->slices)
+		bytes += (*slice)->task_bytes;
+	for (size_t i = 0; i < count && bytes > history->policy.cap / 2; i++) {
+		const struct slice *slice = history->slices.items[i];
+
+		if (!slice->task_bytes || !(details & ~slice->lacks))
+			continue;
+		bytes -= slice->task_bytes;
+		merge(history, i, i, details, tasks);
+	}
+}
+
 /* Each step merges, or gives up details; the next is taken only if that was not enough. */
 static void shrink(struct history *history, uint64_t age, struct tasks *tasks)
 {
@@ -227,6 +248,7 @@ void history_tidy(struct history *history, struct tasks *tasks)
 		merge_pairs(history, MAX(old, LONGEST_REWIND), COARSE_RATIO, false, tasks);
 		merge_pairs(history, old, FINE_RATIO, false, tasks);
 	}
+	fold_ended_tasks(history, tasks);
 	shrink(history, old, tasks);
 	shrink(history, policy->live, tasks);
 	/* With no detail left to give, time goes. */

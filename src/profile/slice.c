@@ -54,7 +54,8 @@ void slice_seal(struct slice *slice)
 		if (task->process->facts.exited || task->overtaken || task->ended != NEVER)
 			hash_add(&ended, (uintptr_t)task);
 	}
-	slice->bytes += ended.count * TASK_BYTES;
+	slice->task_bytes = ended.count * TASK_BYTES;
+	slice->bytes += slice->task_bytes;
 	hash_deinit(&ended);
 }
 

@@ -71,7 +71,8 @@ struct slice {
 	unsigned lacks; /* enum detail */
 	uint64_t start, end;
 	struct totals totals;
-	size_t bytes; /* an estimate that includes what only this slice may be keeping */
+	size_t bytes;	   /* an estimate that includes what only this slice may be keeping */
+	size_t task_bytes; /* the part of that for tasks which have ended */
 	VEC(struct entry) entries;
 };
 

@@ -17,7 +17,8 @@
 #define UNKNOWN_RATE 20000
 
 /* A copied stack takes its full size in the ring, so those rings hold less time in more memory. */
-#define STACK_RING_SHARE 4 /* of a second */
+#define STACK_RING_SHARE 2 /* of a second */
+#define STACK_HEADROOM_SHARE 8
 #define LARGEST_STACK_RING (32u << 20)
 #define ALL_STACK_RINGS (256u << 20)
 #define FEWEST_STACKS_IN_RING 32
@@ -98,7 +99,7 @@ struct error *sampler_explain(const struct event *event, int failure)
 	if (failure == EBUSY)
 		return error_create("another program has the PMU to itself");
 	if (failure == EACCES || failure == EPERM)
-		return error_create("it needs more privilege; run symtop with sudo");
+		return error_create("%s", MACHINE_NEEDS_PRIVILEGE);
 	return sampler_explain_resources(failure);
 }
 
@@ -120,7 +121,8 @@ struct error *sampler_check_privilege(const struct machine *machine, const struc
 	if (event->needs_kernel && event->attr.exclude_kernel)
 		return error_usage("it happens only in the kernel; leave out :u");
 	if (!machine->kernel && event->needs_kernel)
-		return error_create("it needs kernel mode; run symtop with sudo, or: %s",
+		return error_create("%s, or: %s",
+				    WITH_PRIVILEGE_REMEDY("it needs kernel mode; ", "PERFMON"),
 				    MACHINE_LIFT_LIMIT);
 	return NULL;
 }
@@ -276,7 +278,7 @@ static struct error *open_stream(struct sampler *sampler, const struct machine *
 
 	config.pages =
 		setting->pages ? setting->pages : pages_for(flow, attr, setting->cpus->count);
-	config.headroom = attr->sample_stack_user ? flow / STACK_RING_SHARE / 2 : 0;
+	config.headroom = attr->sample_stack_user ? flow / STACK_HEADROOM_SHARE : 0;
 
 	int failure = stream_init(&sampler->stream, &config, setting->cpus);
 

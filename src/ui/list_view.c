@@ -137,12 +137,10 @@ static void draw(struct view *view, struct app *app, struct area area)
 	if (!selected || put_advice(app, &rows->tally, selected, true))
 		return;
 	/* A large row without a name is worth a word before the user has got to it. */
-	vec_foreach(row, &rows->shown) {
-		if (rows->followed || tally_share(&rows->tally, (*row)->period) < ADVICE_SHARE)
-			break;
-		if (put_advice(app, &rows->tally, *row, false))
+	for (size_t i = 0; !rows->followed && i < MIN(rows->shown.count, (size_t)area.height); i++)
+		if (tally_share(&rows->tally, rows->shown.items[i]->period) >= ADVICE_SHARE &&
+		    put_advice(app, &rows->tally, rows->shown.items[i], false))
 			return;
-	}
 	describe_selection(app, &rows->figures.comparison, selected, rows->selection_cut);
 }
 

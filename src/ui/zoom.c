@@ -93,7 +93,8 @@ enum outcome zoom_handle(struct app *app, enum request request)
 	else if (app->session->machine->kernel)
 		hide(app, ZOOM_NO_USER, "kernel", request == REQUEST_HIDE_USER);
 	else
-		app_warn(app, "The kernel is not sampled; run symtop with sudo");
+		app_warn(app, "%s",
+			 WITH_PRIVILEGE_REMEDY("The kernel is not sampled; ", "PERFMON"));
 	return OUTCOME_RECOUNT;
 }
 

@@ -385,6 +385,34 @@ TEST(the_last_minute_keeps_its_detail_longest)
 	world_deinit(&world);
 }
 
+TEST(ended_tasks_get_half_of_the_cap)
+{
+	static struct world world;
+	const struct history *history = &world.profile.history;
+	size_t bytes = 0;
+
+	world_init(&world, 0);
+	world.profile.history.policy.cap = 4u << 20;
+	for (uint64_t second = 0; second < 60; second++) {
+		struct slice *slice = slice_create(0, second * SECOND, (second + 1) * SECOND);
+
+		for (int i = 0; i < 200; i++) {
+			table_add(&world.profile.table,
+				  &(struct table_entry){
+					  { world.object, .task = world.tasks[0] }, 1, 1 });
+			replace_task(&world, 0, slice->start + 2);
+		}
+		tasks_check_exits(&world.profile.tasks, slice->end);
+		profile_cut(&world.profile, &(slice_vec){ &slice, 1, 1 });
+		profile_publish(&world.profile);
+	}
+	vec_foreach(slice, &history->slices)
+		bytes += (*slice)->task_bytes;
+	assert_in_range(bytes, history->policy.cap * 2 / 5, history->policy.cap / 2);
+	assert_int_equal(history->slices.count, 60);
+	world_deinit(&world);
+}
+
 static struct measure draw_count(uint64_t *seed, uint64_t in_a_thousand, uint64_t seconds)
 {
 	double count = 0;
@@ -517,7 +545,8 @@ TEST(a_reused_pid_is_another_process)
 	world_deinit(&world);
 }
 
-RUN_TESTS(cmocka_unit_test(children_count_recursion_once_and_a_count_can_stop_within_a_slice),
+RUN_TESTS(cmocka_unit_test(ended_tasks_get_half_of_the_cap),
+	  cmocka_unit_test(children_count_recursion_once_and_a_count_can_stop_within_a_slice),
 	  cmocka_unit_test(totals_stay_exact_within_the_cap),
 	  cmocka_unit_test(a_report_keeps_the_details_that_it_needs),
 	  cmocka_unit_test(a_moving_window_equals_one_counted_afresh),

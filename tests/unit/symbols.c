@@ -1,5 +1,6 @@
 #include "unit/unit.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -271,7 +272,54 @@ TEST(a_damaged_elf_file_gives_a_table_or_a_reason)
 	origin_destroy(origin);
 }
 
-RUN_TESTS(cmocka_unit_test(the_best_known_alias_and_no_name_in_gaps),
+static char *long_name(uint64_t number)
+{
+	return xasprintf("f%" PRIu64 "_%0*d", number, (int)(number % 97 ? number % 200 : number),
+			 0);
+}
+
+/* Names that many symbols share would take more room apart, and are left as they are. */
+TEST(packed_names_are_the_names)
+{
+	for (uint64_t sharing = 1; sharing <= 3; sharing += 2) {
+		struct contents_builder builder = { .contents = NEW(struct contents) };
+		const uint64_t count = 6000;
+
+		for (uint64_t i = 0; i < count; i++) {
+			AUTO_FREE char *name = long_name(i);
+			uint32_t at =
+				i % 10 ? name_pool_add(&builder.contents->names, name, strlen(name))
+				       : SYMBOL_NAMELESS;
+
+			for (uint64_t copy = 0; copy < sharing; copy++)
+				symbol_candidates_add(i % 3 ? &builder.functions : &builder.data,
+						      copy * count + i, 1, at);
+		}
+
+		struct contents *contents = contents_builder_finish(&builder);
+		size_t size = contents->names.count;
+
+		packed_names_take(&contents->packed, &contents->names, &contents->functions,
+				  &contents->data);
+		assert_int_equal(contents->names.count, sharing > 1 ? size : 0);
+		assert_in_range(contents->packed.bytes.count, 0, size / 4);
+		for (uint64_t i = 0; i < count; i++) {
+			const struct symbol *symbol =
+				symtab_find(i % 3 ? &contents->functions : &contents->data, i);
+			AUTO_FREE char *name = long_name(i);
+
+			name[strnlen(name, SYMBOL_NAME_LIMIT)] = '\0';
+			if (i % 10)
+				assert_made(contents_symbol_name(contents, symbol), name);
+			else
+				assert_null(contents_symbol_name(contents, symbol));
+		}
+		contents_destroy(contents);
+	}
+}
+
+RUN_TESTS(cmocka_unit_test(packed_names_are_the_names),
+	  cmocka_unit_test(the_best_known_alias_and_no_name_in_gaps),
 	  cmocka_unit_test(kernel_symbols_end_with_their_owner),
 	  cmocka_unit_test(zeroed_kallsyms_give_no_name),
 	  cmocka_unit_test(a_jit_map_grows_and_is_rewritten),
