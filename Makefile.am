@@ -88,6 +88,7 @@ libsymtop_a_SOURCES = \
 	src/code/frame_rules.h \
 	src/code/frame_table.c \
 	src/code/frame_table.h \
+	src/code/function_names.c \
 	src/code/go_symbols.c \
 	src/code/jit_map.c \
 	src/code/jit_map.h \
@@ -95,6 +96,7 @@ libsymtop_a_SOURCES = \
 	src/code/keepsake.h \
 	src/code/kernel.c \
 	src/code/kernel.h \
+	src/code/kernel_symbols.c \
 	src/code/lines.c \
 	src/code/lines.h \
 	src/code/listing.c \
@@ -184,6 +186,7 @@ libsymtop_a_SOURCES = \
 	src/output/waiting.h \
 	src/profile/annotation.c \
 	src/profile/annotation.h \
+	src/profile/blame.c \
 	src/profile/choice.c \
 	src/profile/choice.h \
 	src/profile/collectors.c \
@@ -215,6 +218,7 @@ libsymtop_a_SOURCES = \
 	src/profile/lookup.h \
 	src/profile/memory.c \
 	src/profile/memory.h \
+	src/profile/memory_levels.c \
 	src/profile/monitor.c \
 	src/profile/monitor.h \
 	src/profile/naming.c \

@@ -57,11 +57,12 @@ pretend_pmu() {
 	export SYSFS_PATH="$PWD/sysfs"
 }
 
-# with_tracefs COMMAND...: it is mounted for that command alone.
+# with_tracefs COMMAND...: if need be, it is mounted for that command alone.
 with_tracefs() {
 	need_root
-	unshare -m mount -t tracefs none /sys/kernel/tracing 2>/dev/null || skip "tracefs cannot be mounted"
-	unshare -m sh -c 'mount -t tracefs none /sys/kernel/tracing; exec "$@"' sh "$@"
+	mount='mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing'
+	unshare -m sh -c "$mount" 2>/dev/null || skip "tracefs cannot be mounted"
+	unshare -m sh -c "$mount"'; exec "$@"' sh "$@"
 }
 
 need_kernel_names() {

@@ -19,7 +19,8 @@ struct hash {
 /* Folds a word into a running hash, so that every bit of both reaches every bit of the result. */
 static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
 {
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	/* Without the first product, pairs of small numbers or near pointers would collide. */
+	hash = (hash * 0xc2b2ae3d27d4eb4f ^ word) * 0x9e3779b97f4a7c15;
 	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
 	return hash ^ hash >> 32;
 }

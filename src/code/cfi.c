@@ -14,6 +14,7 @@
 #define ARM64_SIGNAL_REGISTERS 312
 
 #define CACHED_RULES (1u << 15)
+#define WORK_OF_ENTRY 256
 
 struct cached_rule {
 	uint64_t key;
@@ -115,7 +116,7 @@ struct cfi *cfi_open(const struct origin *origin)
 		uint64_t start = section.header.sh_addr;
 
 		cfi->is_go |= text_ends_with(name, ".gopclntab");
-		if (text_starts_with(name, ".plt") || strcmp(name, ".iplt") == 0)
+		if (elf_section_is_plt(&section))
 			vec_push(&cfi->stubs, { start, start + section.header.sh_size });
 	}
 	if (!open_eh_frame(cfi, file) || !open_debug_frame(cfi, file, origin))
@@ -181,20 +182,24 @@ static struct unwind_rule guess_at_edge(const struct cfi *cfi, uint64_t offset)
 }
 
 /* Returns the table that has an entry for it, or NULL. If that is damaged, the image is empty. */
-static const struct frame_table *find_image(const struct cfi *cfi, uint64_t offset, byte_vec *image)
+static const struct frame_table *find_image(const struct cfi *cfi, struct rule_cache *cache,
+					    uint64_t offset)
 {
 	const struct frame_table *const tables[] = { &cfi->eh_frame, &cfi->debug_frame };
 	struct frame_entry entry;
 	uint64_t address;
 
-	image->count = 0;
+	cache->image.count = 0;
 	if (!segments_to_address(&cfi->segments, offset, &address))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 		enum frame_found found = frame_table_find(tables[i], address, &entry);
 
-		if (found == FRAME_FOUND)
-			frame_image_make(image, &entry, cfi->architecture->machine, address);
+		if (found == FRAME_FOUND) {
+			frame_image_make(&cache->image, &entry, cfi->architecture->machine,
+					 address);
+			cache->work += cursor_left(&entry.instructions) + WORK_OF_ENTRY;
+		}
 		if (found != FRAME_NONE)
 			return tables[i];
 	}
@@ -309,7 +314,7 @@ look_up(const struct cfi *cfi, struct rule_cache *cache, uint64_t offset, bool i
 	if (is_arm64_signal_return(cfi, offset))
 		return (struct unwind_rule){ .kind = RULE_SIGNAL };
 
-	const struct frame_table *table = find_image(cfi, offset, &cache->image);
+	const struct frame_table *table = find_image(cfi, cache, offset);
 
 	if (!table)
 		return interrupted ? guess_at_edge(cfi, offset) : (struct unwind_rule){ 0 };
@@ -323,7 +328,7 @@ look_up(const struct cfi *cfi, struct rule_cache *cache, uint64_t offset, bool i
 	return rule;
 }
 
-struct unwind_rule cfi_rule(struct cfi *cfi, struct rule_cache *cache, uint64_t offset,
+struct unwind_rule cfi_rule(const struct cfi *cfi, struct rule_cache *cache, uint64_t offset,
 			    bool interrupted)
 {
 	/* No file has 2^38 bytes of code, so the key is exact. */
@@ -396,12 +401,12 @@ static bool evaluate(Dwarf_Frame *frame, const struct architecture *architecture
 	return true;
 }
 
-bool cfi_step(struct cfi *cfi, struct rule_cache *cache, uint64_t offset,
+bool cfi_step(const struct cfi *cfi, struct rule_cache *cache, uint64_t offset,
 	      struct registers *registers, const struct stack_copy *stack)
 {
 	if (is_arm64_signal_return(cfi, offset))
 		return leave_arm64_signal(registers, stack, cfi->architecture->sp);
-	find_image(cfi, offset, &cache->image);
+	find_image(cfi, cache, offset);
 
 	struct frame_rules rules = frame_rules_read(&cache->image);
 	bool stepped = rules.frame && evaluate(rules.frame, cfi->architecture, registers, stack);

@@ -29,6 +29,7 @@ struct cfi;
 struct rule_cache {
 	struct cached_rule *rules;
 	byte_vec image;
+	size_t work; /* grows with the time that is spent on entries, by one for each byte read */
 };
 
 void rule_cache_deinit(struct rule_cache *cache);
@@ -39,8 +40,8 @@ struct cfi *cfi_open(const struct origin *origin);
 void cfi_close(struct cfi *cfi);
 
 /* `offset` is in the file. With `interrupted` it is where an instruction begins; else in a call. */
-struct unwind_rule cfi_rule(struct cfi *cfi, struct rule_cache *cache, uint64_t offset,
+struct unwind_rule cfi_rule(const struct cfi *cfi, struct rule_cache *cache, uint64_t offset,
 			    bool interrupted);
 /* Makes the registers the caller's. */
-bool cfi_step(struct cfi *cfi, struct rule_cache *cache, uint64_t offset,
+bool cfi_step(const struct cfi *cfi, struct rule_cache *cache, uint64_t offset,
 	      struct registers *registers, const struct stack_copy *stack);

@@ -153,12 +153,6 @@ struct elf_file *debug_file_search(const struct elf_file *file, const struct ori
 	return found;
 }
 
-struct elf_file *debug_file_find(const struct elf_file *file, const struct origin *origin,
-				 const char *known_path)
-{
-	return debug_file_search(file, origin, &(struct debug_search){ .known_path = known_path });
-}
-
 struct elf_file *debug_file_embedded(const struct elf_file *file)
 {
 	struct elf_section section = elf_file_section_named(file, ".gnu_debugdata");

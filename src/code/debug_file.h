@@ -13,9 +13,6 @@ struct debug_search {
 /* By build id and by .gnu_debuglink, in the process's root and in ours. NULL if there is none. */
 struct elf_file *debug_file_search(const struct elf_file *file, const struct origin *origin,
 				   const struct debug_search *search);
-/* The same, with only a known path. */
-struct elf_file *debug_file_find(const struct elf_file *file, const struct origin *origin,
-				 const char *known_path);
 
 /* The file at `path` if it has that build id. */
 struct elf_file *debug_file_open(const struct file_access *access, const char *path,

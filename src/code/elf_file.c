@@ -144,6 +144,13 @@ const char *elf_section_name(const struct elf_file *file, const struct elf_secti
 	return strnlen(name, SECTION_NAME_LIMIT) < SECTION_NAME_LIMIT ? name : "";
 }
 
+bool elf_section_is_plt(const struct elf_section *section)
+{
+	const char *name = elf_section_name(section->file, section);
+
+	return text_starts_with(name, ".plt") || strcmp(name, ".iplt") == 0;
+}
+
 struct elf_section elf_file_section_named(const struct elf_file *file, const char *name)
 {
 	struct elf_section section = { 0 };

@@ -54,6 +54,7 @@ struct elf_section elf_file_section_at(const struct elf_file *file, size_t index
 struct elf_section elf_file_section_named(const struct elf_file *file, const char *name);
 struct elf_section elf_file_section_typed(const struct elf_file *file, uint32_t type);
 const char *elf_section_name(const struct elf_file *file, const struct elf_section *section);
+bool elf_section_is_plt(const struct elf_section *section);
 /* NULL if it has no contents, or too many. They last as long as the file. */
 Elf_Data *elf_section_data(const struct elf_section *section);
 struct cursor elf_section_cursor(const struct elf_section *section);

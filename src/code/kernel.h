@@ -7,12 +7,13 @@
 #include "base/error.h"
 #include "code/contents.h"
 
-#define KERNEL_HIDDEN WITH_PRIVILEGE_REMEDY("hides its addresses from this user; ", "SYSLOG")
-
 /* With `vmlinux`, which may be NULL, the core's symbols come from that file. */
 struct contents *kernel_load(const char *vmlinux);
 /* The same from any text in the form of /proc/kallsyms. */
 struct contents *kernel_load_from(FILE *kallsyms, const char *vmlinux);
+
+/* Why it has no addresses, and the remedy. */
+const char *kernel_explain_hidden(void);
 
 /* The tab and what follows it, or "". */
 const char *kernel_owner_of(const struct contents *contents, const struct symbol *symbol);
@@ -32,6 +33,8 @@ uint64_t kernel_modules_fingerprint(void);
 
 /* In hexadecimal, or NULL. */
 char *kernel_build_id(void);
+/* The section that starts at _stext, which may be there without its contents. */
+struct elf_section kernel_text_of(const struct elf_file *vmlinux);
 /* How far this boot has moved the kernel from the addresses in its file. */
 uint64_t kernel_slide(const struct elf_file *vmlinux, struct range core);
 /* Appends the places where that kernel's vmlinux may be. */

@@ -114,6 +114,12 @@ struct object *object_create(enum object_kind kind, const char *name, const char
 struct object *object_hold(struct object *object);
 void object_drop(struct object *object);
 
+/* Its twin, or else itself. */
+static inline struct object *object_named_by(const struct object *object)
+{
+	return object->twin ? object->twin : (struct object *)object;
+}
+
 /* These two need no lock. The first takes over the origin; the second may return NULL. */
 void object_set_origin(struct object *object, struct origin *origin);
 struct origin *object_copy_origin(const struct object *object);

@@ -19,8 +19,7 @@ static struct file_head read_head(int found)
 
 	if (fd < 0 || pread(fd, page, sizeof(page), 0) < 0)
 		return head;
-	for (size_t i = 0; i < ARRAY_SIZE(page); i++)
-		head.hash = hash_mix(head.hash + 1, page[i]);
+	head.hash = hash_bytes(1, page, sizeof(page));
 	head.is_elf = memcmp(page, ELFMAG, SELFMAG) == 0;
 	head.has_build_id = memmem(page, sizeof(page), gnu_note, sizeof(gnu_note)) ||
 			    memmem(page, sizeof(page), go_note, sizeof(go_note));

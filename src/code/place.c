@@ -13,9 +13,8 @@ static char *copy_or_null(const char *text)
 
 void place_init(struct place *place, const struct object *object, const struct object *kernel)
 {
-	const struct contents *contents = object->in_kernel ? kernel->contents
-					  : object->twin    ? object->twin->contents
-							    : object->contents;
+	const struct contents *contents =
+		(object->in_kernel ? kernel : object_named_by(object))->contents;
 
 	*place = (struct place){
 		.kind = object->in_kernel && object->kind != OBJECT_NOWHERE ? OBJECT_KERNEL

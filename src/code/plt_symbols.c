@@ -198,12 +198,9 @@ void plt_symbols_add(struct contents_builder *builder, const struct elf_file *fi
 		if ((section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL) &&
 		    section.header.sh_flags & SHF_ALLOC)
 			read_slots(&slots, &section);
-	for (struct elf_section section = { 0 }; elf_file_next_section(file, &section);) {
-		const char *name = elf_section_name(file, &section);
-
-		if (text_starts_with(name, ".plt") || strcmp(name, ".iplt") == 0)
+	for (struct elf_section section = { 0 }; elf_file_next_section(file, &section);)
+		if (elf_section_is_plt(&section))
 			add_stubs(&slots, &section);
-	}
 	hash_deinit(&slots.names);
 	hash_deinit(&slots.resolvers);
 }

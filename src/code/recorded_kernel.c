@@ -100,12 +100,7 @@ static struct contents *load_file(const struct recorded_kernel *kernel, const ch
 	if (!file || (*kernel->build_id && !elf_file_has_build_id(file, kernel->build_id)))
 		return NULL;
 
-	struct elf_section text = { 0 };
-
-	while (elf_file_next_section(file, &text) &&
-	       strcmp(elf_section_name(file, &text), ".text") != 0)
-		continue;
-
+	struct elf_section text = kernel_text_of(file);
 	AUTO_FREE char *marks =
 		xasprintf("%" PRIx64 " T _text\n%" PRIx64 " T _stext\n%" PRIx64 " T _etext\n",
 			  elf_symbols_find(file, "_text"), text.header.sh_addr,
@@ -214,7 +209,7 @@ struct contents *recorded_kernel_load(const struct recorded_kernel *kernel, cons
 			!kernel->range.start
 				? "hid its addresses from the recorder; record with sudo"
 			: *kernel->build_id && recorded_kernel_is_running(kernel)
-				? KERNEL_HIDDEN
+				? kernel_explain_hidden()
 				: "is not the one that runs here; give its vmlinux with -k");
 	}
 	contents->kernel.is = (struct kernel_whereabouts){ true, elsewhere, 0 };

@@ -1,6 +1,9 @@
 #include "code/unwind.h"
 
 #define WORD UINT64_C(8)
+/* Made-up tables could keep one walk busy for a second. Real frames cost under a thousand each,
+ * once. */
+#define MOST_WORK (128u << 10)
 
 struct walk {
 	struct unwinder *unwinder;
@@ -138,7 +141,8 @@ static bool follow_chain(const struct walk *walk, size_t index, size_t room)
 {
 	const struct unwind_input *input = walk->input;
 
-	for (; index < input->chain_length && room; index++, room--) {
+	for (; index < input->chain_length && room && walk->unwinder->rules.work < MOST_WORK;
+	     index++, room--) {
 		struct unwind_place place;
 
 		if (!walk->visitor->visit(walk->visitor, input->chain[index] - (index > 0), &place))
@@ -229,7 +233,7 @@ static bool follow_frames(struct walk *walk, const unwind_trail *trail)
 	const struct registers *registers = &walk->input->registers;
 	size_t ahead = count_intact(trail, walk->input);
 
-	for (size_t room = MOST_FRAMES; room--;) {
+	for (size_t room = MOST_FRAMES; room-- && unwinder->rules.work < MOST_WORK;) {
 		struct unwind_step step = { .pc = registers->pc,
 					    .sp = registers->values[architecture->sp],
 					    .fp = registers->values[architecture->fp] };
@@ -275,7 +279,7 @@ bool unwind(struct unwinder *unwinder, struct unwind_input *input, struct unwind
 	struct walk walk = { unwinder, input, visitor, .interrupted = true };
 	bool is_whole;
 
-	unwinder->steps.count = unwinder->skipped = 0;
+	unwinder->steps.count = unwinder->skipped = unwinder->rules.work = 0;
 	if (input->architecture) {
 		walk.first_fp = input->registers.values[input->architecture->fp];
 		is_whole = follow_frames(&walk, trail);

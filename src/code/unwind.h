@@ -40,7 +40,8 @@ struct unwind_visitor {
 /* A frame as a walk came to it, and where it read the next one's registers. */
 struct unwind_step {
 	uint64_t pc, sp, fp;
-	uint64_t pc_at; /* 0 if the step took more than that and the frame pointer */
+	uint64_t
+		pc_at; /* 0 if it took more than that and the frame pointer; all ones in the last */
 	uint64_t fp_at; /* 0 if that stayed as it was, or, on a trail, is of no use further on */
 	bool needs_fp;	/* this step does; on a trail, or any further on */
 };

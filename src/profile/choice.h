@@ -1,4 +1,4 @@
-/* Which events to sample: the default, and those that metrics need. For the main thread. */
+/* What to sample for the default, metrics, stacks, memory and waits. For the main thread. */
 #pragma once
 
 #include "source/probe.h"

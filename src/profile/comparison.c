@@ -12,7 +12,7 @@ enum side {
 };
 
 struct compared {
-	struct row row; /* the heaviest of its like, with the sums of the present ones */
+	struct row row; /* the heaviest of its like, with the present ones' samples and period */
 	struct graph_weight weights[2];
 	uint64_t heaviest;
 	double size;

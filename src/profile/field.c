@@ -30,6 +30,14 @@ void identity_merge(struct identity *identity, const struct identity *other, uns
 		identity->values[field] = other->values[field];
 }
 
+bool identities_agree(const struct identity *a, const struct identity *b, unsigned fields)
+{
+	for_each_field(field, a->fields & fields)
+		if (a->values[field] != b->values[field])
+			return false;
+	return !((a->fields ^ b->fields) & fields);
+}
+
 static struct object *object_of(const struct location *location)
 {
 	return location->function ? location->function->object : location->object;
@@ -50,9 +58,7 @@ static uint64_t value_of_blame(struct blame blame)
 		value = hash_mix(value, blame.caller->key);
 	if (!name)
 		return hash_mix(value, blame.through ? blame.through->key : 0);
-	for (; *name && *name != '@'; name++)
-		value = hash_mix(value, (uint8_t)*name);
-	return value;
+	return hash_bytes(value, name, strcspn(name, "@"));
 }
 
 static struct function *find_unnamed_jit(const struct entry *entry)
@@ -83,6 +89,7 @@ uint64_t entry_value(const struct entry *entry, unsigned field)
 {
 	const struct location *location = entry->location;
 	const struct task *task = entry->task;
+	const struct function *jit;
 	uint64_t words[2];
 
 	switch (field) {
@@ -105,8 +112,8 @@ uint64_t entry_value(const struct entry *entry, unsigned field)
 	case FIELD_SYMBOL:
 		return location->function ? location->function->key : 0;
 	case FIELD_OWN:
-		return value_of_blame(blame_of(entry)) +
-		       (find_unnamed_jit(entry) ? find_unnamed_jit(entry)->key : 0);
+		jit = find_unnamed_jit(entry);
+		return value_of_blame(blame_of(entry)) + (jit ? jit->key : 0);
 	case FIELD_LEVEL:
 		return entry_is_of_waits(entry) ? 0 : source_level(entry->source);
 	case FIELD_LATENCY:

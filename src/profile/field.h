@@ -62,6 +62,7 @@ struct row {
 	struct process *process;
 	struct cgroup *cgroup;
 	char comm[COMM_SIZE]; /* for a thread, the latest */
+	uint64_t comm_since;
 	pid_t tid;
 	unsigned cpu;
 	struct object *sampled_object;
@@ -78,6 +79,9 @@ unsigned fields_with_implied(unsigned fields);
 unsigned fields_details(unsigned fields);
 /* Adds the values of those fields, and of the fields that they imply. */
 void identity_merge(struct identity *identity, const struct identity *other, unsigned fields);
+
+/* Whether they have the same of those fields, with the same values. */
+bool identities_agree(const struct identity *a, const struct identity *b, unsigned fields);
 
 struct object *entry_object(const struct entry *entry);
 uint64_t entry_value(const struct entry *entry, unsigned field);

@@ -114,11 +114,7 @@ static bool is_same(const struct gauge_aim *a, const struct gauge_aim *b)
 {
 	unsigned fields = FIELD(PROCESS) | FIELD(THREAD) | FIELD(CPU) | FIELD(CGROUP);
 
-	for (unsigned field = 0; field < FIELD_COUNT; field++)
-		if (a->zoom.fields & fields & 1u << field &&
-		    a->zoom.values[field] != b->zoom.values[field])
-			return false;
-	return !((a->zoom.fields ^ b->zoom.fields) & fields) && a->hide_kernel == b->hide_kernel &&
+	return identities_agree(&a->zoom, &b->zoom, fields) && a->hide_kernel == b->hide_kernel &&
 	       a->hide_user == b->hide_user && a->deep == b->deep && a->with_cpus == b->with_cpus &&
 	       a->with_pmu == b->with_pmu;
 }

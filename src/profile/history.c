@@ -192,8 +192,7 @@ static void give_up(struct history *history, uint64_t age, unsigned details, str
 /* Memory that has held tasks serves nothing else afterwards, so they get only half of the cap. */
 static void fold_ended_tasks(struct history *history, struct tasks *tasks)
 {
-	unsigned details =
-		(DETAIL_CPU | DETAIL_THREAD | DETAIL_DEAD_PROCESS) & ~history->policy.needs;
+	unsigned details = (DETAIL_THREAD | DETAIL_DEAD_PROCESS) & ~history->policy.needs;
 	size_t bytes = 0, count = count_older(history, history->policy.live);
 
 	if (history->bytes <= history->policy.cap / 2)

@@ -5,13 +5,6 @@
 #define DIGITS "0123456789"
 #define RUST_HASH_LENGTH 20 /* 17h, sixteen digits, E */
 
-static uint64_t hash_part(uint64_t hash, const char *text, size_t length)
-{
-	while (length--)
-		hash = hash_mix(hash, (uint8_t)*text++);
-	return hash;
-}
-
 /* What compilers add to a name to keep it unique differs from build to build. */
 static size_t length_without_numbering(const char *name)
 {
@@ -41,10 +34,10 @@ static uint64_t hash_generated(const char *name)
 	size_t length = strlen(name);
 
 	if (lambda)
-		return hash_string(hash_part(0, name, (size_t)(lambda - name)),
+		return hash_string(hash_bytes(0, name, (size_t)(lambda - name)),
 				   lambda + strspn(lambda, "$/.Lmx" DIGITS "abcdef"));
 	if (!colon || colon[1] == ':')
-		return hash_part(0, name, length);
+		return hash_bytes(0, name, length);
 
 	const char *start = colon + 1 + strspn(colon + 1, "*~^+");
 
@@ -55,7 +48,7 @@ static uint64_t hash_generated(const char *name)
 		if (last && last + 1 + strspn(last + 1, DIGITS) == name + length)
 			length = (size_t)(last - name);
 	}
-	return hash_part(0, start, (size_t)(name + length - start));
+	return hash_bytes(0, start, (size_t)(name + length - start));
 }
 
 /* Without a process's id, or a library's version. */
@@ -64,7 +57,7 @@ uint64_t object_likeness(const struct object *object)
 	const char *name = object->name;
 	const char *end = object->kind == OBJECT_JIT ? strrchr(name, ' ') : strstr(name, ".so.");
 
-	return hash_part(object->in_kernel, name, end ? (size_t)(end - name) : strlen(name));
+	return hash_bytes(object->in_kernel, name, end ? (size_t)(end - name) : strlen(name));
 }
 
 uint64_t function_likeness(const struct function *function)
@@ -75,8 +68,8 @@ uint64_t function_likeness(const struct function *function)
 		return hash_mix(object_likeness(function->object), function->start);
 	if (function->object->kind == OBJECT_JIT)
 		return hash_generated(function->name);
-	return hash_part(function->object->in_kernel, function->name,
-			 length_without_numbering(function->name));
+	return hash_bytes(function->object->in_kernel, function->name,
+			  length_without_numbering(function->name));
 }
 
 uint64_t row_likeness(const struct row *row, unsigned field)

@@ -38,7 +38,7 @@ static bool has_debug_file(const struct place *place)
 {
 	AUTO_ELF_FILE struct elf_file *file = elf_file_create(origin_open(place->origin));
 	AUTO_ELF_FILE struct elf_file *debug =
-		file ? debug_file_find(file, place->origin, NULL) : NULL;
+		file ? debug_file_search(file, place->origin, &(struct debug_search){ 0 }) : NULL;
 
 	return debug && elf_file_section_typed(debug, SHT_SYMTAB).scn;
 }

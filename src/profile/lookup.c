@@ -5,11 +5,6 @@
 #include "code/kernel.h"
 #include "profile/memory.h"
 
-struct object *object_named_by(struct object *object)
-{
-	return object->twin ? object->twin : object;
-}
-
 static struct function *only_address(struct object *object, uint64_t address, uint64_t offset)
 {
 	return function_get(object, NULL, address, 0, offset);

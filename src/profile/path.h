@@ -22,6 +22,15 @@ static inline void frames_next(struct frames *frames)
 	*frames = rest ? (struct frames){ rest->location, rest->caller } : (struct frames){ 0 };
 }
 
+/* The entry as it would be if the sample had been in that frame. */
+static inline struct entry at_frame(const struct entry *entry, const struct frames *frames)
+{
+	struct entry moved = *entry;
+
+	moved.location = frames->location;
+	return moved;
+}
+
 /* The outermost first. A function is NULL while its symbols load. */
 typedef VEC(struct function *) function_vec;
 

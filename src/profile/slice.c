@@ -49,6 +49,7 @@ void slice_seal(struct slice *slice)
 		const struct task *task = entry->task;
 
 		slice_prefetch(slice, entry);
+		slice->period += entry->period;
 		slice->bytes += sizeof(*entry) + LOCATION_BYTES / entry->location->references;
 		slice->bytes += entry->data ? LOCATION_BYTES / entry->data->references : 0;
 		if (task->process->facts.exited || task->overtaken || task->ended != NEVER)

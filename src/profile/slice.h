@@ -71,6 +71,7 @@ struct slice {
 	unsigned lacks; /* enum detail */
 	uint64_t start, end;
 	struct totals totals;
+	uint64_t period;   /* of its entries */
 	size_t bytes;	   /* an estimate that includes what only this slice may be keeping */
 	size_t task_bytes; /* the part of that for tasks which have ended */
 	VEC(struct entry) entries;

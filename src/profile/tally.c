@@ -68,7 +68,7 @@ static void count_stack(struct tally *tally, const struct entry *entry, uint64_t
 	tally->stacks += entry->samples * sign;
 	tally->whole_stacks += stack_is_whole(stack, entry->location) ? entry->samples * sign : 0;
 	if (tally->query.children)
-		tally_gather_calls(tally, entry);
+		tally_gather_calls(tally, entry, sign);
 	if (tally->query.graph.kind)
 		tally_count_graph(tally, entry, sign);
 }
@@ -129,8 +129,11 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 
 	struct row *row = tally_get_row(tally, entry);
 
-	if (sign == 1 && tally->query.fields & FIELD(THREAD))
+	if (sign == 1 && tally->query.fields & FIELD(THREAD) &&
+	    entry->task->since >= row->comm_since) {
 		memcpy(row->comm, entry->task->name, COMM_SIZE);
+		row->comm_since = entry->task->since;
+	}
 	tally->samples += samples;
 	row->period += period;
 	row->samples += samples;
@@ -170,6 +173,7 @@ static void count_entries(struct tally *tally, const struct slice *slice, size_t
 			tally_prefetch_row(tally, entry[ENTRIES_AHEAD / 3].location);
 		}
 		count_entry(tally, entry, sign);
+		tally->moving.period += entry->period;
 	}
 	tally_count_calls(tally, sign);
 }
@@ -236,7 +240,7 @@ static void move_window(struct tally *tally, struct history *history, const slic
 			comes ? coming.items[done] : going->items[done - coming.count];
 
 		history_hold(&tally->moving.held, slice);
-		tally->moving.counted = 0;
+		tally->moving.counted = tally->moving.period = 0;
 		tally->moving.sign = comes ? 1 : UINT64_MAX;
 		if (comes)
 			history_hold(&tally->slices, slice);
@@ -254,18 +258,11 @@ static void move_window(struct tally *tally, struct history *history, const slic
 	history_release(history, &gone);
 }
 
-static bool is_same(const struct identity *a, const struct identity *b)
-{
-	for_each_field(field, a->fields)
-		if (a->values[field] != b->values[field])
-			return false;
-	return a->fields == b->fields;
-}
-
 bool query_zooms_alike(const struct query *a, const struct query *b)
 {
-	return a->event == b->event && is_same(&a->zoom, &b->zoom) &&
-	       is_same(&a->alike, &b->alike) && is_same(&a->through, &b->through) &&
+	return a->event == b->event && identities_agree(&a->zoom, &b->zoom, ~0u) &&
+	       identities_agree(&a->alike, &b->alike, ~0u) &&
+	       identities_agree(&a->through, &b->through, ~0u) &&
 	       a->hide_kernel == b->hide_kernel && a->hide_user == b->hide_user;
 }
 
@@ -342,7 +339,8 @@ static bool counts_idle_waits(const struct profile *profile, const struct query 
 	return query->with_idle_waits || active * LEAST_ACTIVITY <= duration;
 }
 
-/* A slice's entries are in no order, so a part of them is like all, for that part of its time. */
+/* A slice that is partly counted gives that part of its time, so that the sum of the rates is
+ * right. */
 static void sum_totals(struct tally *tally)
 {
 	tally->totals = (struct totals){ 0 };
@@ -353,7 +351,7 @@ static void sum_totals(struct tally *tally)
 	}
 	vec_foreach(slice, &tally->moving.held) {
 		const struct totals *all = &(*slice)->totals;
-		double rest = 1 - (double)tally->moving.counted / (double)(*slice)->entries.count;
+		double rest = 1 - (double)tally->moving.period / (double)MAX((*slice)->period, 1);
 
 		tally->totals.duration -=
 			(uint64_t)((double)all->duration * rest) * tally->moving.sign;
@@ -409,6 +407,11 @@ void tally_update(struct tally *tally, struct profile *profile, const slice_vec 
 	vec_deinit(&going);
 
 	sum_totals(tally);
+}
+
+bool tally_is_rough(const struct tally *tally)
+{
+	return tally->moving.held.count && tally->slices.count == 1;
 }
 
 const struct row *tally_find(const struct tally *tally, uint64_t key)

@@ -109,6 +109,7 @@ struct tally {
 	struct {
 		slice_vec held; /* empty if there is none */
 		size_t counted;
+		uint64_t period; /* of those entries */
 		uint64_t sign;
 	} moving;
 	VEC(struct tally_call) calls;
@@ -128,6 +129,9 @@ uint64_t query_sum_slice(const struct query *query, const struct slice *slice);
 void tally_update(struct tally *tally, struct profile *profile, const slice_vec *slices,
 		  const struct query *wanted);
 void tally_deinit(struct tally *tally, struct profile *profile);
+
+/* Whether it has got through only some entries of its first slice. */
+bool tally_is_rough(const struct tally *tally);
 
 /* The row with that key, or NULL. */
 const struct row *tally_find(const struct tally *tally, uint64_t key);

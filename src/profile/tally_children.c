@@ -6,6 +6,8 @@
 #include "profile/tally_parts.h"
 
 #define NO_ROW UINT32_MAX
+/* Where entries may each have calls of their own, only so many are gathered at a time. */
+#define MOST_UNSHARED 256
 
 /* The first is the root, so an index of 0 is none. */
 struct tally_call {
@@ -17,21 +19,28 @@ struct tally_call {
 	uint32_t row;
 };
 
+/* Those that a frame's row may depend on, apart from the frame itself. */
+static unsigned other_fields(const struct tally *tally)
+{
+	return (tally->all_fields | (tally->query.names ? ~FIELD(OWN) : 0)) & ~CODE_FIELDS;
+}
+
 /* Whether a frame that they both have gives them the same row. */
 static bool may_share(const struct tally *tally, const struct entry *a, const struct entry *b)
 {
-	unsigned fields = tally->query.names ? ~FIELD(OWN) : 0;
+	unsigned fields = other_fields(tally);
 
-	fields |= tally->all_fields;
-	if (!(fields & ~CODE_FIELDS))
+	if (!fields)
 		return true;
 	return !(fields & FIELD(OWN)) && !tally->is_waits && a->task == b->task &&
 	       (a->cpu == b->cpu || !(fields & FIELD(CPU))) && a->data == b->data &&
 	       a->source == b->source;
 }
 
-void tally_gather_calls(struct tally *tally, const struct entry *entry)
+void tally_gather_calls(struct tally *tally, const struct entry *entry, uint64_t sign)
 {
+	if (tally->calls.count > MOST_UNSHARED && other_fields(tally))
+		tally_count_calls(tally, sign);
 	if (!tally->calls.count)
 		vec_push(&tally->calls, { 0 });
 	vec_push(&tally->calls, { entry, .frames = frames_of(entry), .samples = entry->samples,
@@ -75,9 +84,8 @@ static void prefetch_after(const struct tally *tally, size_t index)
 
 static uint32_t find_row(struct tally *tally, const struct tally_call *call)
 {
-	struct entry moved = *call->entry;
+	struct entry moved = at_frame(call->entry, &call->frames);
 
-	moved.location = call->frames.location;
 	tally->saw_loading |= !call->frames.location->function;
 	if (!tally_allows(tally, &moved))
 		return NO_ROW;

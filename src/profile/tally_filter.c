@@ -37,10 +37,9 @@ bool query_matches_zoom(const struct query *query, const struct entry *entry)
 	if (!query->through.fields)
 		return true;
 
-	struct entry moved = *entry;
-
 	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames)) {
-		moved.location = frames.location;
+		struct entry moved = at_frame(entry, &frames);
+
 		if (has_values(&moved, &query->through))
 			return true;
 	}
@@ -113,10 +112,10 @@ static bool allows_code(struct tally *tally, const struct name_filter *names,
 			const struct entry *entry)
 {
 	bool by_any = entry_is_of_waits(entry) && !(tally->query.fields & CODE_FIELDS);
-	struct entry moved = *entry;
 
 	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames)) {
-		moved.location = frames.location;
+		struct entry moved = at_frame(entry, &frames);
+
 		if (allows_object(&names->objects, entry_object(&moved)) &&
 		    allows_function(tally, &names->symbols, moved.location->function))
 			return true;

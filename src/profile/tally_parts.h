@@ -3,9 +3,8 @@
 
 #include "profile/tally.h"
 
-/* The entry must stay until tally_count_calls(). */
-void tally_gather_calls(struct tally *tally, const struct entry *entry);
-/* `sign` is 1, or UINT64_MAX to take the entry away again. */
+/* `sign` is 1, or UINT64_MAX to take the entry away again. It stays until tally_count_calls(). */
+void tally_gather_calls(struct tally *tally, const struct entry *entry, uint64_t sign);
 void tally_count_calls(struct tally *tally, uint64_t sign);
 void tally_count_graph(struct tally *tally, const struct entry *entry, uint64_t sign);
 

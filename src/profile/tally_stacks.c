@@ -1,15 +1,6 @@
 /* The graphs that a tally keeps beside its rows. */
 #include "profile/tally_parts.h"
 
-/* The entry as it would be if the sample had been in that frame. */
-static struct entry at_frame(const struct entry *entry, const struct frames *frames)
-{
-	struct entry moved = *entry;
-
-	moved.location = frames->location;
-	return moved;
-}
-
 bool tally_allows_stack(struct tally *tally, const struct entry *entry)
 {
 	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames)) {

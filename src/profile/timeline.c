@@ -1,7 +1,5 @@
 #include "profile/timeline.h"
 
-#define UNCOUNTED (-2)
-
 void timeline_deinit(struct timeline *timeline, struct profile *profile)
 {
 	history_release(&profile->history, &timeline->slices);
@@ -14,12 +12,26 @@ static double load_of(const struct query *query, const struct slice *slice)
 	       (double)MAX(slice->totals.duration, slice->end - slice->start);
 }
 
+static bool is_loading(const struct slice *slice)
+{
+	vec_foreach(entry, &slice->entries)
+		if (entry_is_loading(entry))
+			return true;
+	return false;
+}
+
 void timeline_update(struct timeline *timeline, struct profile *profile, const struct query *query)
 {
 	const slice_vec *slices = &profile->history.slices;
+	bool by_code = (query->zoom.fields | query->alike.fields | query->through.fields) &
+		       (CODE_FIELDS | FIELD(OWN));
 
 	if (!query_zooms_alike(&timeline->query, query))
 		timeline_deinit(timeline, profile);
+	if (TAKE_OR(timeline->renames, profile->naming.renames) != profile->naming.renames &&
+	    by_code)
+		vec_foreach(point, &timeline->points)
+			point->is_due |= point->load >= 0;
 	timeline->query = *query;
 
 	size_t shared = slices_count_shared(&timeline->slices, slices), old = shared;
@@ -35,21 +47,23 @@ void timeline_update(struct timeline *timeline, struct profile *profile, const s
 		if (old < timeline->points.count && timeline->slices.items[old] == slice)
 			vec_push(&fresh, timeline->points.items[old++]);
 		else
-			vec_push(&fresh, { slice->start, slice->end,
-					   slice->event == query->event ? UNCOUNTED : -1 });
+			vec_push(&fresh,
+				 { slice->start, slice->end, -1, slice->event == query->event });
 	}
 	vec_splice(&timeline->points, shared, timeline->points.count - shared, fresh.items,
 		   fresh.count);
 	vec_deinit(&fresh);
 	history_snapshot(&profile->history, &timeline->slices);
 	for (size_t i = slices->count, done = 0; i-- > 0;) {
-		if (timeline->points.items[i].load != UNCOUNTED)
+		if (!timeline->points.items[i].is_due)
 			continue;
 		if (done++ && query->haste && clock_now() > query->haste->deadline) {
 			query->haste->unfinished = true;
 			return;
 		}
 		timeline->points.items[i].load = load_of(query, slices->items[i]);
+		timeline->points.items[i].is_due =
+			by_code && profile->naming.waiting && is_loading(slices->items[i]);
 	}
 }
 

@@ -5,13 +5,14 @@
 
 struct timeline_point {
 	uint64_t start, end;
-	double load; /* in proportion to the cost; negative for another event's, or if yet to be
-			counted */
+	double load; /* in proportion to the cost; negative for another event's, or if uncounted */
+	bool is_due; /* to be counted, or counted again once its names are in */
 };
 
 /* A zeroed one is empty. */
 struct timeline {
 	struct query query;
+	uint64_t renames;
 	slice_vec slices;
 	VEC(struct timeline_point) points; /* one for each slice */
 };

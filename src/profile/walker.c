@@ -151,8 +151,8 @@ static uint64_t key_under(uint64_t caller, const struct walked_frame *frame,
 			     !kernel_is_settled(object->contents, frame->offset))) &&
 			   !profile->tasks.recorded;
 
-	return hash_mix(caller + object->serial * 0x9e3779b97f4a7c15 +
-				(is_fleeting ? profile->cuts * 0xd6e8feb86659fd93 : 0),
+	return hash_mix((is_fleeting ? hash_mix(caller, profile->cuts) : caller) +
+				(object->serial << 8),
 			frame->offset);
 }
 
@@ -186,8 +186,7 @@ const struct walked *walker_add_data(struct walker *walker, const struct walked 
 				     struct walked_frame data, uint8_t source)
 {
 	uint64_t key = hash_mix(
-		hash_mix(hash_mix((uintptr_t)stack, ~(uint64_t)source), (uintptr_t)data.object),
-		data.offset);
+		hash_mix(hash_mix((uintptr_t)stack, source), (uintptr_t)data.object), data.offset);
 	const struct walked *walked = hash_get(&walker->known, key);
 
 	return walked ? walked
@@ -195,16 +194,18 @@ const struct walked *walker_add_data(struct walker *walker, const struct walked 
 			    (struct walked){ stack, data, key, .is_data = true, .source = source });
 }
 
-static struct trail *find_trail(struct walker *walker, const struct image *image,
-				const struct sample *sample)
+static struct trail *find_trail(struct walker *walker, const struct profile *profile,
+				const struct image *image, const struct sample *sample)
 {
 	struct trail *trail = &walker->trails[(uint32_t)sample->tid % WALKER_TRAILS];
 
 	if (!trail->steps.count || trail->version != image->space->version ||
-	    trail->jit != image->jit || trail->from > sample->time) {
+	    trail->jit != image->jit || trail->from > sample->time ||
+	    trail->cuts != profile->cuts) {
 		trail->steps.count = trail->from = 0;
 		trail->version = image->space->version;
 		trail->jit = image->jit;
+		trail->cuts = profile->cuts;
 	}
 	return trail;
 }
@@ -212,7 +213,7 @@ static struct trail *find_trail(struct walker *walker, const struct image *image
 const struct walked *walker_walk(struct walker *walker, const struct locator *locator,
 				 const struct task *task, const struct sample *sample, bool final)
 {
-	struct trail *trail = find_trail(walker, task->image, sample);
+	struct trail *trail = find_trail(walker, locator->profile, task->image, sample);
 	const struct sample_stack *stack = &sample->stack;
 	bool in_kernel = sample->mode == PERF_RECORD_MISC_KERNEL;
 	struct unwind_input input;

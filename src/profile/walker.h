@@ -1,6 +1,6 @@
 /*
  * A collector's stacks during one slice. A sample's stack dies with its ring, so it is walked at
- * once, and kept by its hash until the slice is cut; only then does the model thread intern it.
+ * once, and kept in a tree until the slice is cut; only then does the model thread intern it.
  */
 #pragma once
 
@@ -30,6 +30,7 @@ struct trail {
 	VEC(uint64_t) keys; /* of its root, and of its stack as far as each frame */
 	/* Its steps hold for this code from this time on. */
 	uint64_t version, from;
+	uint64_t cuts; /* the profile's, which are in the keys */
 	const struct object *jit;
 };
 

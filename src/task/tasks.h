@@ -71,6 +71,7 @@ struct task {
 	struct process *process;
 	struct cgroup *cgroup; /* may be NULL; set before the task's first sample counts */
 	char name[COMM_SIZE];
+	uint64_t since;
 	pid_t tid;
 	bool is_context; /* the idle task, where it is sampled without being in the target */
 
@@ -78,7 +79,7 @@ struct task {
 	bool settled;	     /* a reader may have seen its cgroup */
 	uint64_t checked_at; /* when `watched` and `cgroup` were decided; 0 if they are due */
 	uint64_t cgroup_id;  /* as its samples give it */
-	uint64_t since, ended;
+	uint64_t ended;
 	uint64_t trimmed; /* the horizon for which its chain has been trimmed */
 	bool overtaken;	  /* its thread has a later task */
 	bool written;	  /* to a recording */

@@ -201,7 +201,7 @@ static const struct row *largest_part(struct app *app, const struct row *row, en
 	query.haste = &haste;
 	do
 		tally_update(tally, app->profile, &app->slices, &query);
-	while (tally->unfinished && !tally->rows.count);
+	while (tally_is_rough(tally) || (tally->unfinished && !tally->rows.count));
 	vec_foreach(part, &tally->rows)
 		if (!largest || row_compare(part, largest) < 0)
 			largest = part;

@@ -194,8 +194,8 @@ static bool draw_row(const struct rows *rows, const struct app *app, const struc
 	bool cut = false;
 	const struct comparison *comparison = &rows->figures.comparison;
 	bool is_apart = tally_row_time(tally, row) > row->period;
-	bool is_noise =
-		is_apart || (comparison->baseline && !comparison_of_row(comparison, row).sure);
+	bool is_noise = is_apart || tally_is_rough(tally) ||
+			(comparison->baseline && !comparison_of_row(comparison, row).sure);
 
 	line_put(line, ROLE_PLAIN, app->canvas.width >= 30 ? "  " : "");
 	if (is_apart)

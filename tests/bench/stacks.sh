@@ -73,6 +73,8 @@ bench_stacks() {
 	start_loop "$clang_job"
 	for rate in 997 4000; do
 		stack_costs 'A loop of clang' llvm 10 -g '--call-graph dwarf' "$rate"
+		# With its usual copy, perf walks few frames of these stacks.
+		stack_costs 'The same, with equal copies' llvm 10 -g '--call-graph dwarf,65528' "$rate"
 	done
 	stop
 	heading 'Whole stacks, %, by the size of the copy' 'perf'

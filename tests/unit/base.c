@@ -144,7 +144,19 @@ TEST(a_mapped_file_may_shrink)
 	signals_unmap_file((void *)bytes, sizeof(ones));
 }
 
-RUN_TESTS(cmocka_unit_test(hash_agrees_with_an_array),
+TEST(pairs_of_near_pointers_and_small_numbers_mix_apart)
+{
+	struct hash seen = { 0 };
+
+	for (uint64_t first = 0; first < 256; first++)
+		for (uint64_t second = 0; second < 256; second++)
+			assert_true(hash_add(&seen, hash_mix(first, second)) &&
+				    hash_add(&seen, hash_mix(0x55550000 + 40 * first, second)));
+	hash_deinit(&seen);
+}
+
+RUN_TESTS(cmocka_unit_test(pairs_of_near_pointers_and_small_numbers_mix_apart),
+	  cmocka_unit_test(hash_agrees_with_an_array),
 	  cmocka_unit_test(controls_and_invalid_bytes_are_spelled_out),
 	  cmocka_unit_test(any_bytes_fit_a_cell_exactly),
 	  cmocka_unit_test(long_names_lose_their_arguments_before_their_end),
