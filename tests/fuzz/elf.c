@@ -45,8 +45,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	vec_foreach(symbol, &contents->functions) {
 		assert(symbol == contents->functions.items || symbol[-1].start < symbol->start);
 		assert(!symbol->size || symtab_find(&contents->functions, symbol->start) == symbol);
-		free(contents_symbol_name(contents, symbol));
-		contents_starts_thread(contents, symbol);
+		AUTO_FREE char *name = contents_symbol_name(contents, symbol);
+
+		contents_starts_thread(contents, symbol, name);
 		if (symbol < contents->functions.items + MOST_LISTED)
 			list(contents, symbol, cursor_over(data, size));
 	}
