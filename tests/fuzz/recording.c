@@ -1,11 +1,11 @@
 /* A perf.data file, all the way to a report. The input's size chooses the report. */
 #include "fuzz/fuzz.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/run.h"
 #include "code/kernel.h"
-#include "task/proc.h"
 
 static const char *const reports[] = {
 	"--format=text",      "--format=json --sort=comm,pid,tid,cpu,cgroup,dso,sym",
@@ -28,10 +28,10 @@ struct contents *__wrap_kernel_load(const char *vmlinux)
 
 static long count_threads(void)
 {
-	struct proc_stat stat = { 0 };
+	struct stat folder = { 0 };
 
-	proc_read_stat(getpid(), &stat);
-	return stat.threads;
+	stat("/proc/self/task", &folder);
+	return (long)folder.st_nlink - 2;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
