@@ -95,8 +95,8 @@ bool expression_evaluate(const Dwarf_Op *operations, size_t count,
 	struct machine machine = { .depth = 0 };
 
 	*is_value = false;
-	for (const Dwarf_Op *each = operations; each < operations + count && !machine.failed;
-	     each++) {
+	for (size_t i = 0; i < count && !machine.failed; i++) {
+		const Dwarf_Op *each = &operations[i];
 		unsigned atom = each->atom;
 
 		*is_value = atom == DW_OP_stack_value || atom == DW_OP_regx;
