@@ -162,7 +162,7 @@ static void put_trend(const struct rows *rows, const struct row *row, struct lin
 				  : 0;
 
 	/* With a sample for only every other step, the shape is chance. */
-	if (evidence * 2 < TREND_SHOWN) {
+	if (!counted || evidence * 2 < TREND_SHOWN) {
 		line_put_cell(line, ROLE_PLAIN, "", TREND_WIDTH);
 		return;
 	}
