@@ -1,13 +1,14 @@
 #include "code/packed_names.h"
 
+#include <pthread.h>
 #include <zstd.h>
 
 #define SMALLEST_POOL (512u << 10)
-/* A block ends with the name that fills so much. It unpacks in a few microseconds. */
-#define BLOCK_SIZE 4096
+/* A block ends with the name that fills so much. It unpacks in a microsecond or two. */
+#define BLOCK_SIZE 2048
 #define LONGEST_NAME (SYMBOL_NAME_LIMIT + 64) /* with room for a prefix that is not shown */
 #define BLOCK_ROOM (BLOCK_SIZE + LONGEST_NAME)
-#define QUICKEST_LEVEL (-1)
+#define QUICK_LEVEL (-4)
 #define NAMES_AHEAD 8
 
 struct packer {
@@ -27,7 +28,7 @@ static void end_block(struct packer *packer)
 	vec_reserve(bytes, room);
 
 	size_t size = ZSTD_compressCCtx(packer->context, bytes->items + bytes->count, room,
-					packer->block, TAKE_OR(packer->filled, 0), QUICKEST_LEVEL);
+					packer->block, TAKE_OR(packer->filled, 0), QUICK_LEVEL);
 
 	alloc_check(ZSTD_isError(size) ? NULL : bytes);
 	bytes->count += size;
@@ -96,11 +97,20 @@ void packed_names_deinit(struct packed_names *packed)
 
 char *packed_names_get(const struct packed_names *packed, uint32_t name)
 {
+	/* Making a context runs cpuid, which in a virtual machine takes longer than the rest. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static ZSTD_DCtx *context;
 	const uint32_t *end = &packed->ends.items[name / BLOCK_SIZE];
 	uint32_t start = name < BLOCK_SIZE ? 0 : end[-1];
 	char block[BLOCK_ROOM];
-	size_t size =
-		ZSTD_decompress(block, sizeof(block), packed->bytes.items + start, *end - start);
+	pthread_mutex_lock(&lock);
+	if (!context)
+		context = alloc_check(ZSTD_createDCtx());
+
+	size_t size = ZSTD_decompressDCtx(context, block, sizeof(block),
+					  packed->bytes.items + start, *end - start);
+
+	pthread_mutex_unlock(&lock);
 
 	return xstrdup((char *)alloc_check(ZSTD_isError(size) ? NULL : block) + name % BLOCK_SIZE);
 }

@@ -156,24 +156,42 @@ void symtab_finish(symtab *table, symbol_candidates *candidates, const name_pool
 	vec_shrink(table);
 }
 
-const struct symbol *symtab_find(const symtab *table, uint64_t address)
+/* A large table is out of the cache, so the searches go in step and wait for memory together. */
+static inline void find_all(const symtab *table, const uint64_t *addresses, size_t count,
+			    const struct symbol **found)
 {
-	size_t after = 0;
-
-	/* A large table is out of the cache, so both ways that the search may go are fetched. */
+	for (size_t i = 0; i < count; i++)
+		found[i] = table->items; /* the first that may start after it */
 	for (size_t left = table->count; left;) {
 		size_t half = (left + 1) / 2;
 
-		prefetch(&table->items[after + half / 2]);
-		prefetch(&table->items[after + half + (left - half) / 2]);
-		after += table->items[after + half - 1].start <= address ? half : 0;
 		left -= half;
+		for (size_t i = 0; i < count; i++) {
+			found[i] += found[i][half - 1].start <= addresses[i] ? half : 0;
+			prefetch(&found[i][(left - !!left) / 2]);
+		}
 	}
-	for (size_t back = 1; back <= MIN(after, NESTING_SEARCH); back++) {
-		const struct symbol *symbol = &table->items[after - back];
+	for (size_t i = 0; i < count; i++) {
+		const struct symbol *after = TAKE(found[i]);
 
-		if (address - symbol->start < symbol->size)
-			return symbol;
+		for (size_t back = 1;
+		     !found[i] && back <= MIN((size_t)(after - table->items), NESTING_SEARCH);
+		     back++)
+			if (addresses[i] - (after - back)->start < (after - back)->size)
+				found[i] = after - back;
 	}
-	return NULL;
+}
+
+void symtab_find_all(const symtab *table, const uint64_t *addresses, size_t count,
+		     const struct symbol **found)
+{
+	find_all(table, addresses, count, found);
+}
+
+const struct symbol *symtab_find(const symtab *table, uint64_t address)
+{
+	const struct symbol *found;
+
+	find_all(table, &address, 1, &found);
+	return found;
 }

@@ -47,3 +47,5 @@ bool symbol_is_better_known(const struct symbol_candidate *candidate,
 /* Makes the table from the candidates, which it empties. Of aliases it keeps the best known. */
 void symtab_finish(symtab *table, symbol_candidates *candidates, const name_pool *pool);
 const struct symbol *symtab_find(const symtab *table, uint64_t address);
+void symtab_find_all(const symtab *table, const uint64_t *addresses, size_t count,
+		     const struct symbol **found);

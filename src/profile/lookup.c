@@ -5,18 +5,17 @@
 #include "code/kernel.h"
 #include "profile/memory.h"
 
+#define NAMED_AT_ONCE 16
+
 static struct function *only_address(struct object *object, uint64_t address, uint64_t offset)
 {
 	return function_get(object, NULL, address, 0, offset);
 }
 
-static struct function *find_in_file(struct object *object, uint64_t offset)
+static struct function *function_of(struct object *object, const struct symbol *symbol,
+				    uint64_t address, uint64_t offset)
 {
 	const struct contents *contents = object->contents;
-	uint64_t address = offset;
-	const struct symbol *symbol = segments_to_address(&contents->segments, offset, &address)
-					      ? symtab_find(&contents->functions, address)
-					      : NULL;
 
 	if (!symbol)
 		return only_address(object, address, offset);
@@ -39,6 +38,48 @@ static struct function *find_in_file(struct object *object, uint64_t offset)
 		function->in_program = contents->is_program;
 	}
 	return function;
+}
+
+/* In stages, so that what each needs is on its way from memory before it is needed. */
+static void name_batch(struct object *object, struct location *const *locations, size_t count)
+{
+	const struct symbol *symbols[NAMED_AT_ONCE];
+	uint64_t addresses[NAMED_AT_ONCE], starts[NAMED_AT_ONCE];
+	bool is_loaded[NAMED_AT_ONCE];
+
+	for (size_t i = 0; i < count; i++) {
+		addresses[i] = locations[i]->offset;
+		is_loaded[i] = segments_to_address(&object->contents->segments, addresses[i],
+						   &addresses[i]);
+	}
+	symtab_find_all(&object->contents->functions, addresses, count, symbols);
+	for (size_t i = 0; i < count; i++) {
+		symbols[i] = is_loaded[i] ? symbols[i] : NULL;
+		starts[i] =
+			symbols[i] ? locations[i]->offset - (addresses[i] - symbols[i]->start) : 0;
+		hash_prefetch(&object->by_symbol, starts[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct function *function = hash_get(&object->by_symbol, starts[i]);
+
+		prefetch(function ? &function->name : NULL);
+		prefetch(function ? &function->references : NULL);
+	}
+	for (size_t i = 0; i < count; i++) {
+		uint64_t offset = locations[i]->offset;
+
+		location_name(locations[i],
+			      offset & LOCATION_DATA
+				      ? memory_find_variable(object, offset)
+				      : function_of(object, symbols[i], addresses[i], offset));
+	}
+}
+
+void name_in_file(struct object *object, struct location *const *locations, size_t count)
+{
+	for (size_t first = 0; first < count; first += NAMED_AT_ONCE)
+		name_batch(object_named_by(object), locations + first,
+			   MIN(count - first, NAMED_AT_ONCE));
 }
 
 static struct object *kernel_part(struct naming *naming, const char *name)
@@ -119,9 +160,7 @@ void name_location(struct naming *naming, struct location *location, const struc
 
 	switch (object->kind) {
 	case OBJECT_FILE:
-		location_name(location, (location->offset & LOCATION_DATA ? memory_find_variable
-									  : find_in_file)(
-						object_named_by(object), location->offset));
+		name_in_file(object, &location, 1);
 		break;
 	case OBJECT_JIT:
 		location_name(location, find_in_jit(object, location->offset));

@@ -5,3 +5,5 @@
 
 /* `before` is the kernel's table from before its modules changed, or NULL. */
 void name_location(struct naming *naming, struct location *location, const struct contents *before);
+/* The same for many of one file. */
+void name_in_file(struct object *object, struct location *const *locations, size_t count);

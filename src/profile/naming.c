@@ -393,8 +393,12 @@ static void advance_file(struct naming *naming, struct object *object)
 	struct object *named = object_named_by(object);
 	bool loaded = named->contents && !named->contents->emptied;
 
-	if (loaded && !wait_for_lines(naming, object))
-		name_waiting(naming, object, SIZE_MAX, NULL);
+	if (loaded && !wait_for_lines(naming, object)) {
+		name_in_file(object, object->naming.waiting.items, object->naming.waiting.count);
+		vec_foreach(location, &object->naming.waiting)
+			location_drop(*location);
+		vec_deinit(&object->naming.waiting);
+	}
 	if (object->naming.busy)
 		return;
 

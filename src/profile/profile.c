@@ -169,6 +169,9 @@ bool profile_cut(struct profile *profile, const slice_vec *slices)
 
 	vec_foreach(slice, slices)
 		by_event[(*slice)->event] = *slice;
+	/* Growing would copy it, and room that is not used costs nothing. */
+	if (slices->count == 1)
+		vec_reserve(&slices->items[0]->entries, table_size(&profile->table) / 2);
 
 	bool any = profile_drain(profile, by_event);
 

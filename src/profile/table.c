@@ -97,7 +97,10 @@ static uint64_t tag_of(const struct table_key *key)
 
 void table_expect(const struct table *table, const struct table_key *key)
 {
-	prefetch(&table->first->slots[(tag_of(key) >> 2) & (table->first->size - 1)]);
+	uint64_t home = tag_of(key) >> 2;
+
+	prefetch(&table->first->slots[home & (table->first->size - 1)]);
+	prefetch(&table->first->slots[(home + 1) & (table->first->size - 1)]);
 }
 
 void table_add(struct table *table, const struct table_entry *entry)
@@ -115,6 +118,11 @@ void table_add(struct table *table, const struct table_entry *entry)
 static void add_again(const struct table_entry *entry, void *table)
 {
 	table_add(table, entry);
+}
+
+size_t table_size(const struct table *table)
+{
+	return table->first->size;
 }
 
 void table_gather(struct table *table)

@@ -35,6 +35,8 @@ void table_deinit(struct table *table);
 void table_expect(const struct table *table, const struct table_key *key);
 void table_add(struct table *table, const struct table_entry *entry);
 
+/* At least twice what it held when it was last drained. */
+size_t table_size(const struct table *table);
 /* Gathers what has spilled, so that adding is quick again. No thread may be adding. */
 void table_gather(struct table *table);
 
