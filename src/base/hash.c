@@ -41,7 +41,9 @@ static void resize(struct hash *hash, size_t capacity)
 {
 	struct hash old = *hash;
 
-	hash->slots = xcalloc(capacity, sizeof(*hash->slots));
+	/* A fresh page that is read before it is written costs two faults. */
+	hash->slots = memset(xreallocarray(NULL, capacity, sizeof(*hash->slots)), 0,
+			     capacity * sizeof(*hash->slots));
 	hash->capacity = capacity;
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.slots[i].value)
