@@ -2,11 +2,11 @@ WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pro
 	-Wundef -Wvla -Wformat-security -Wpointer-arith
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir)/src -I$(top_srcdir)/tests \
 	$(filter-out -D_XOPEN_SOURCE% -D_DEFAULT_SOURCE,$(CURSES_CFLAGS)) $(ELF_CFLAGS) $(DW_CFLAGS) \
-	$(JANSSON_CFLAGS) $(LZMA_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
+	$(JANSSON_CFLAGS) $(LZ4_CFLAGS) $(LZMA_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(OPTION_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 OTHER_LIBS = $(CURSES_LIBS) $(DW_LIBS) $(ELF_LIBS) $(JANSSON_LIBS) $(LZMA_LIBS) \
-	$(ZLIB_LIBS) $(ZSTD_LIBS) -lZydis -liberty -lm
+	$(ZLIB_LIBS) $(ZSTD_LIBS) $(LZ4_LIBS) -lZydis -liberty -lm
 LDADD = libsymtop.a $(OTHER_LIBS)
 ARFLAGS = cr
 

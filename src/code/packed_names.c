@@ -1,20 +1,18 @@
 #include "code/packed_names.h"
 
-#include <pthread.h>
-#include <zstd.h>
+#include <lz4.h>
 
 #define SMALLEST_POOL (512u << 10)
-/* A block ends with the name that fills so much. It unpacks in a microsecond or two. */
+/* A block ends with the name that fills so much. It unpacks in under a microsecond. */
 #define BLOCK_SIZE 2048
 #define LONGEST_NAME (SYMBOL_NAME_LIMIT + 64) /* with room for a prefix that is not shown */
 #define BLOCK_ROOM (BLOCK_SIZE + LONGEST_NAME)
-#define QUICK_LEVEL (-4)
 #define NAMES_AHEAD 8
 
 struct packer {
 	struct packed_names *packed;
 	const name_pool *pool;
-	ZSTD_CCtx *context;
+	LZ4_stream_t context;
 	VEC(uint32_t) numbers; /* for each symbol so far */
 	size_t taken, filled;
 	char block[BLOCK_ROOM];
@@ -23,15 +21,13 @@ struct packer {
 static void end_block(struct packer *packer)
 {
 	byte_vec *bytes = &packer->packed->bytes;
-	size_t room = ZSTD_compressBound(packer->filled);
+	int room = LZ4_COMPRESSBOUND(BLOCK_ROOM);
 
-	vec_reserve(bytes, room);
-
-	size_t size = ZSTD_compressCCtx(packer->context, bytes->items + bytes->count, room,
-					packer->block, TAKE_OR(packer->filled, 0), QUICK_LEVEL);
-
-	alloc_check(ZSTD_isError(size) ? NULL : bytes);
-	bytes->count += size;
+	vec_reserve(bytes, (size_t)room);
+	LZ4_resetStream_fast(&packer->context);
+	bytes->count += (size_t)LZ4_compress_fast_continue(
+		&packer->context, packer->block, (char *)bytes->items + bytes->count,
+		(int)TAKE_OR(packer->filled, 0), room, 1);
 	vec_push(&packer->packed->ends, (uint32_t)bytes->count);
 }
 
@@ -69,8 +65,9 @@ void packed_names_take(struct packed_names *packed, name_pool *pool, symtab *fun
 	if (pool->count < SMALLEST_POOL)
 		return;
 
-	struct packer packer = { packed, pool, .context = alloc_check(ZSTD_createCCtx()) };
+	struct packer packer = { packed, pool, .taken = 0 };
 
+	LZ4_initStream(&packer.context, sizeof(packer.context));
 	vec_reserve(&packer.numbers, functions->count + data->count);
 	if (pack(&packer, functions) && pack(&packer, data)) {
 		const uint32_t *number = packer.numbers.items;
@@ -86,7 +83,6 @@ void packed_names_take(struct packed_names *packed, name_pool *pool, symtab *fun
 		packed_names_deinit(packed);
 	}
 	vec_deinit(&packer.numbers);
-	ZSTD_freeCCtx(packer.context);
 }
 
 void packed_names_deinit(struct packed_names *packed)
@@ -97,20 +93,11 @@ void packed_names_deinit(struct packed_names *packed)
 
 char *packed_names_get(const struct packed_names *packed, uint32_t name)
 {
-	/* Making a context runs cpuid, which in a virtual machine takes longer than the rest. */
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	static ZSTD_DCtx *context;
 	const uint32_t *end = &packed->ends.items[name / BLOCK_SIZE];
 	uint32_t start = name < BLOCK_SIZE ? 0 : end[-1];
 	char block[BLOCK_ROOM];
-	pthread_mutex_lock(&lock);
-	if (!context)
-		context = alloc_check(ZSTD_createDCtx());
 
-	size_t size = ZSTD_decompressDCtx(context, block, sizeof(block),
-					  packed->bytes.items + start, *end - start);
-
-	pthread_mutex_unlock(&lock);
-
-	return xstrdup((char *)alloc_check(ZSTD_isError(size) ? NULL : block) + name % BLOCK_SIZE);
+	LZ4_decompress_safe((const char *)packed->bytes.items + start, block, (int)(*end - start),
+			    sizeof(block));
+	return xstrdup(block + name % BLOCK_SIZE);
 }

@@ -26,7 +26,8 @@ static char *collapse(const char *name, int kept)
 	int depth = 0;
 
 	for (const char *at = name; *at;) {
-		size_t whole = operator_length(at), length = MAX(whole, 1);
+		size_t whole = operator_length(at),
+		       length = whole ? whole : MAX(strcspn(at, "<>()-o"), 1);
 		/* Rust's <T as Trait>::method has brackets that hold no arguments. */
 		bool opens = !whole && (*at == '(' ||
 					(*at == '<' && (depth || (at > name && at[-1] != ' '))));

@@ -169,9 +169,8 @@ bool profile_cut(struct profile *profile, const slice_vec *slices)
 
 	vec_foreach(slice, slices)
 		by_event[(*slice)->event] = *slice;
-	/* Growing would copy it, and room that is not used costs nothing. */
 	if (slices->count == 1)
-		vec_reserve(&slices->items[0]->entries, table_size(&profile->table) / 2);
+		vec_reserve(&slices->items[0]->entries, table_count(&profile->table));
 
 	bool any = profile_drain(profile, by_event);
 

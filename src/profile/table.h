@@ -2,9 +2,8 @@
  * The table that collectors count samples in. Any number of threads may add at once, and none
  * ever waits for another: a slot is claimed by compare-and-swap and counts are added atomically.
  *
- * A thread that meets a slot whose key is still being written moves on, so a key can end up in
- * two slots. Whoever drains the table sums them like any two entries. A crowded table spills into
- * a larger one; nothing is dropped.
+ * Threads that bring a new key at once each make an entry for it. Whoever drains the table sums
+ * them like any two entries. A full table spills into a larger one; nothing is dropped.
  */
 #pragma once
 
@@ -35,8 +34,8 @@ void table_deinit(struct table *table);
 void table_expect(const struct table *table, const struct table_key *key);
 void table_add(struct table *table, const struct table_entry *entry);
 
-/* At least twice what it held when it was last drained. */
-size_t table_size(const struct table *table);
+/* How many entries it has. No thread may be adding. */
+size_t table_count(const struct table *table);
 /* Gathers what has spilled, so that adding is quick again. No thread may be adding. */
 void table_gather(struct table *table);
 
