@@ -166,6 +166,7 @@ struct function *function_get(struct object *object, const char *name, uint64_t 
 			.object = object_hold(object),
 			.key = key,
 			.name = name ? xstrdup(name) : NULL,
+			.row_hint = NO_ROW_HINT,
 			.start = start,
 			.size = size,
 			.offset = offset,

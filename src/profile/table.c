@@ -6,6 +6,7 @@
 #include "base/hash.h"
 
 #define SMALLEST 128
+#define CLAIMS_AHEAD 6
 
 struct counted {
 	alignas(64) struct table_key key; /* a cache line each, so adders do not collide */
@@ -69,6 +70,7 @@ static bool claim(struct table_level *level, _Atomic uint32_t *slot, uint32_t ta
 
 	if (index >= level->size)
 		return false;
+	prefetch(&level->entries[MIN(index + CLAIMS_AHEAD, level->size)]);
 	level->entries[index].key = entry->key;
 	atomic_init(&level->entries[index].samples, entry->samples);
 	atomic_init(&level->entries[index].period, entry->period);

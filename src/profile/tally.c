@@ -6,21 +6,26 @@
 #define ENTRIES_IN_HASTE 4096 /* between looks at the clock */
 #define LEAST_ACTIVITY 20     /* one part in so many of one thread's time */
 
+static bool tally_is_by_function(const struct tally *tally)
+{
+	return tally->query.fields == (FIELD(OBJECT) | FIELD(SYMBOL));
+}
+
 void tally_settle_row(struct tally *tally, struct row *row)
 {
 	size_t at = (size_t)(row - tally->rows.items);
 
 	if (row->samples || row->total_samples)
 		return;
+	if (row->function && tally_is_by_function(tally))
+		row->function->row_hint = NO_ROW_HINT;
 	hash_remove(&tally->index, row->key, hash_get(&tally->index, row->key));
 	*row = tally->rows.items[--tally->rows.count];
-	if (at < tally->rows.count)
-		hash_set_index(&tally->index, row->key, at);
-}
-
-static bool tally_is_by_function(const struct tally *tally)
-{
-	return tally->query.fields == (FIELD(OBJECT) | FIELD(SYMBOL));
+	if (at == tally->rows.count)
+		return;
+	hash_set_index(&tally->index, row->key, at);
+	if (row->function && tally_is_by_function(tally))
+		row->function->row_hint = (uint32_t)at;
 }
 
 struct row *tally_get_row(struct tally *tally, const struct entry *entry)
@@ -143,12 +148,17 @@ static void count_entry(struct tally *tally, const struct entry *entry, uint64_t
 	tally_settle_row(tally, row);
 }
 
-void tally_prefetch_row(const struct tally *tally, const struct location *location)
+void tally_prefetch_row(const struct tally *tally, struct location *location)
 {
 	const struct function *function = location->function;
 
-	if (!function || function->row_hint >= tally->rows.count)
+	if (!function)
 		return;
+	if (function->row_hint >= tally->rows.count) {
+		hash_prefetch(&tally->index,
+			      entry_key(&(struct entry){ .location = location }, FIELD(SYMBOL)));
+		return;
+	}
 
 	const struct row *row = &tally->rows.items[function->row_hint];
 

@@ -17,6 +17,6 @@ bool tally_has_in_zoom(const struct tally *tally, const struct entry *entry);
 bool tally_allows(struct tally *tally, const struct entry *entry);
 /* The entry's row, which is made if it is new. Others may move. */
 struct row *tally_get_row(struct tally *tally, const struct entry *entry);
-void tally_prefetch_row(const struct tally *tally, const struct location *location);
+void tally_prefetch_row(const struct tally *tally, struct location *location);
 /* Removes the row if nothing is left in it. */
 void tally_settle_row(struct tally *tally, struct row *row);
