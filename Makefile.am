@@ -24,6 +24,8 @@ libsymtop_a_SOURCES = \
 	src/base/error.h \
 	src/base/file.c \
 	src/base/file.h \
+	src/base/file_system.c \
+	src/base/file_system.h \
 	src/base/hash.c \
 	src/base/hash.h \
 	src/base/library.c \

@@ -48,12 +48,21 @@ int64_t clock_ticks_to_calendar(uint64_t ticks)
 	       (int64_t)(ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)));
 }
 
+static struct timespec timespec_of(uint64_t time)
+{
+	return (struct timespec){ (time_t)(time / SECOND), (long)(time % SECOND) };
+}
+
 struct timespec clock_until(uint64_t deadline)
 {
 	uint64_t now = clock_now();
-	uint64_t left = deadline > now ? MIN(deadline - now, 3600 * SECOND) : 0;
 
-	return (struct timespec){ (time_t)(left / SECOND), (long)(left % SECOND) };
+	return timespec_of(deadline > now ? MIN(deadline - now, 3600 * SECOND) : 0);
+}
+
+struct timespec clock_to_monotonic(uint64_t time)
+{
+	return timespec_of(time + (uint64_t)namespace_offset);
 }
 
 uint64_t clock_round_step(uint64_t least)

@@ -16,6 +16,8 @@ int64_t clock_to_calendar(uint64_t time);
 int64_t clock_ticks_to_calendar(uint64_t ticks);
 /* What is left until `deadline`, but an hour at most, as ppoll() takes it. */
 struct timespec clock_until(uint64_t deadline);
+/* As CLOCK_MONOTONIC has it in our time namespace. */
+struct timespec clock_to_monotonic(uint64_t time);
 
 /* The shortest of 10, 20, 50, 100 ms and so on that is at least that long. */
 uint64_t clock_round_step(uint64_t least);

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file_system.h"
 
 #define NO_GROUP 65534
 #ifdef SYS_setgroups32
@@ -86,7 +87,8 @@ int file_open_found(int found)
 	struct file_info info;
 	char path[32];
 
-	if (found < 0 || !file_inspect(found, &info))
+	if (found < 0 || !file_inspect(found, &info) ||
+	    !file_system_answers(info.id.device, found, NULL))
 		return -1;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", found);
 	/* O_NONBLOCK: do not wait for the holder of a lease. */

@@ -32,6 +32,12 @@ struct file_access {
 
 #define FILE_ACCESS_OWN ((struct file_access){ .root = -1 })
 
+/* What is not in a container may be outside it. Moves there, and returns whether it was in one. */
+static inline bool file_access_step_out(struct file_access *access)
+{
+	return TAKE_OR(access->root, -1) >= 0;
+}
+
 /* Reads the start of a kernel file as a string. Returns its length, or -1 with errno. */
 PRINTF_LIKE(3, 4) ssize_t file_read(char *buffer, size_t size, const char *path_format, ...);
 /* The number in a kernel file, or `otherwise`. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/error.h"
+#include "base/file_system.h"
 #include "base/text.h"
 #include "code/debug_file.h"
 #include "code/elf_symbols.h"
@@ -50,6 +51,8 @@ static const char *explain_unopened(int failure)
 		return WITH_PRIVILEGE_REMEDY("may not be read; ", "DAC_OVERRIDE");
 	if (failure == EMFILE || failure == ENFILE)
 		return FILE_UNOPENED;
+	if (failure == ETIMEDOUT)
+		return FILE_SILENT;
 	if (failure == ESTALE)
 		return "was changed after it was mapped; restart the program";
 	return "cannot be read";

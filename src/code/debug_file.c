@@ -130,21 +130,18 @@ struct elf_file *debug_file_search(const struct elf_file *file, const struct ori
 		.build_id = elf_file_build_id(file),
 		.checksum_limit = search->hurried ? HURRIED_CHECKSUM_LIMIT : CHECKSUM_LIMIT,
 	};
-	struct file_access outside = origin->access;
 	struct elf_file *found = NULL;
 	string_vec places = { 0 };
 
-	outside.root = -1;
 	read_link(file, &wanted);
 	if (search->known_path)
 		found = debug_file_open(&FILE_ACCESS_OWN, search->known_path, wanted.build_id);
 	list_places(&wanted, origin->path, &places);
-	vec_foreach(place, &places) {
-		if (!found)
-			found = open_wanted(&origin->access, *place, &wanted);
-		if (!found && origin->access.root >= 0)
-			found = open_wanted(&outside, *place, &wanted);
-	}
+	vec_foreach(place, &places)
+		for (struct file_access view = origin->access;
+		     !found && !(found = open_wanted(&view, *place, &wanted)) &&
+		     file_access_step_out(&view);)
+			continue;
 	if (search->refusal && !found && wanted.refusal)
 		*search->refusal = text_clean(wanted.refusal);
 	string_vec_deinit(&places);

@@ -52,19 +52,16 @@ static struct error *open_shared(struct lines *lines, const struct place *place)
 	const char *tail = strstr(path, ".dwz/");
 	AUTO_FREE char *by_tail = xasprintf("/usr/lib/debug/%s", tail ? tail : "");
 	const char *const candidates[] = { path, by_id, by_tail };
+	AUTO_ELF_FILE struct elf_file *file = NULL;
 
-	for (size_t i = 0; i < ARRAY_SIZE(candidates) * 2; i++) {
-		AUTO_ELF_FILE struct elf_file *file = debug_file_open(
-			i % 2 ? &(struct file_access){ -1, access->uid, access->gid } : access,
-			candidates[i / 2], build_id);
-
-		if (!file)
+	for (size_t i = 0; i < ARRAY_SIZE(candidates) && !file; i++)
+		for (struct file_access view = *access;
+		     !(file = debug_file_open(&view, candidates[i], build_id)) &&
+		     file_access_step_out(&view);)
 			continue;
-		/* Nor may that file name yet another. */
-		if (!dwarf_image_init(&lines->shared, file) ||
-		    dwelf_dwarf_gnu_debugaltlink(lines->shared.dwarf, &(const char *){ 0 }, &id) >
-			    0)
-			break;
+	/* Nor may that file name yet another. */
+	if (file && dwarf_image_init(&lines->shared, file) &&
+	    dwelf_dwarf_gnu_debugaltlink(lines->shared.dwarf, &(const char *){ 0 }, &id) <= 0) {
 		dwarf_setalt(lines->main.dwarf, lines->shared.dwarf);
 		return NULL;
 	}

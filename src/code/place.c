@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/utsname.h>
 
+#include "base/file_system.h"
 #include "code/debug_file.h"
 #include "code/kernel.h"
 
@@ -108,6 +109,12 @@ static struct error *read_kernel_code(const struct place *place, uint64_t addres
 	return error_create("%s; give its vmlinux with -k", why);
 }
 
+static struct error *explain_unread(void)
+{
+	return error_create(errno == ETIMEDOUT ? "the file " FILE_SILENT
+					       : "the file has been deleted or replaced");
+}
+
 struct error *place_read_code(const struct place *place, uint64_t offset, void *buffer, size_t size)
 {
 	if (place->kind == OBJECT_KERNEL)
@@ -126,7 +133,7 @@ struct error *place_read_code(const struct place *place, uint64_t offset, void *
 
 	if (fd >= 0 && file_read_at(fd, buffer, size, offset))
 		return NULL;
-	return error_create("the file has been deleted or replaced");
+	return explain_unread();
 }
 
 struct error *place_open_debug(const struct place *place, struct elf_file **found, uint64_t *slide)
@@ -145,7 +152,7 @@ struct error *place_open_debug(const struct place *place, struct elf_file **foun
 		place->origin ? elf_file_create(origin_open(place->origin)) : NULL;
 
 	if (!file)
-		return error_create("the file has been deleted or replaced");
+		return explain_unread();
 
 	AUTO_FREE char *refusal = NULL;
 	struct debug_search search = { .known_path = place->debug_path, .refusal = &refusal };

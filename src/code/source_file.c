@@ -95,8 +95,9 @@ void source_file_init(struct source_file *file, const char *path, const struct f
 		if (try_directory(file, *rule, path))
 			return;
 	/* A container's program was often built outside it. */
-	if (*path && !try_path(file, access, path) && access->root >= 0)
-		try_path(file, &(struct file_access){ -1, access->uid, access->gid }, path);
+	for (struct file_access view = *access;
+	     *path && !try_path(file, &view, path) && file_access_step_out(&view);)
+		continue;
 }
 
 void source_file_deinit(struct source_file *file)

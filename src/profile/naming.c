@@ -178,6 +178,8 @@ static void take_file(struct naming *naming, struct object *object, struct load 
 	}
 	object->contents = TAKE(load->contents);
 	object->naming.lacks_lines = false;
+	if (old && old->problem && !object->unwinding.cfi)
+		object->unwinding.tried = false;
 	hash_deinit(&object->by_symbol);
 	load->contents = old;
 	if (old && old->emptied && !load->download)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file_system.h"
 #include "base/text.h"
 #include "code/cfi.h"
 
@@ -103,6 +104,8 @@ static struct object *unreachable(struct objects *objects, const char *path, int
 
 	if (failure == EMFILE || failure == ENFILE)
 		advice = FILE_UNOPENED;
+	else if (failure == ETIMEDOUT)
+		advice = FILE_SILENT;
 	else if (geteuid() != 0)
 		advice = "is deleted, replaced or out of this user's reach; run symtop with sudo";
 	return find_unnameable(objects, text_base_name(path), path, advice)->object;

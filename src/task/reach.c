@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include "base/clock.h"
+#include "base/file_system.h"
 #include "base/text.h"
 #include "code/elf_file.h"
 
@@ -113,6 +114,8 @@ int reach_file(const struct mapper *mapper, const struct map_report *report, uin
 
 	AUTO_CLOSE int root = open_root(mapper, &alive);
 
+	if (!file_system_answers(report->device, root, report->path))
+		return -1;
 	/* /proc/PID/maps spells paths from our root, and mmap records from the process's. */
 	if ((root < 0 || !consider(&search, file_find(root, report->path, 0),
 				   alive ? BY_LIVE_PATH : BY_PATH)) &&
