@@ -64,6 +64,7 @@ libsymtop_a_SOURCES = \
 	src/cli/stat_options.c \
 	src/cli/stat_plan.c \
 	src/cli/time_options.c \
+	src/code/arm64.h \
 	src/code/cfi.c \
 	src/code/cfi.h \
 	src/code/cfi_expression.c \
@@ -306,6 +307,8 @@ libsymtop_a_SOURCES = \
 	src/task/advice.h \
 	src/task/cgroups.c \
 	src/task/cgroups.h \
+	src/task/mappings.c \
+	src/task/mappings.h \
 	src/task/objects.c \
 	src/task/objects.h \
 	src/task/proc.c \

@@ -50,13 +50,14 @@ static bool search_file(struct data_search *search, const struct mapping *mappin
  */
 static bool is_new_heap(const struct space *space, const struct mapping *mapping)
 {
-	const struct mapping *program = space->current.count ? &vec_last(&space->current) : NULL;
+	const struct mapping *program = mappings_from(&space->current, 0);
 
 	if (!program || program->object->kind != OBJECT_FILE)
 		return false;
-	for (const struct mapping *at = program; at > space->current.items; at--)
-		if (at[-1].object != program->object && at[-1].start != at->end)
-			return at[-1].start == mapping->start &&
+	for (const struct mapping *at = program, *next;
+	     (next = mappings_from(&space->current, at->end)); at = next)
+		if (next->object != program->object && next->start != at->end)
+			return next->start == mapping->start &&
 			       mapping->start - at->end <= FARTHEST_HEAP;
 	return false;
 }

@@ -199,8 +199,8 @@ static void write_space(struct recorder *recorder, const struct tracker *tracker
 	vec_foreach(mapping, &space->past)
 		write_mapping(recorder, tracker, task, mapping, is_data);
 	/* Upwards, since a reader takes what follows a file to be its variables. */
-	for (size_t i = space->current.count; i-- > 0;)
-		write_mapping(recorder, tracker, task, &space->current.items[i], is_data);
+	mappings_foreach(mapping, &space->current)
+		write_mapping(recorder, tracker, task, mapping, is_data);
 }
 
 static void write_fork(struct recorder *recorder, const struct process *process, pid_t tid,
@@ -283,7 +283,7 @@ void recorder_end_round(struct recorder *recorder, const struct tracker *tracker
 
 	vec_foreach(mapping, &code->past)
 		write_kernel_code(recorder, mapping);
-	vec_foreach(mapping, &code->current)
+	mappings_foreach(mapping, &code->current)
 		write_kernel_code(recorder, mapping);
 	/* A round without records would only move perf's horizon on. */
 	if (recorder->samples == TAKE_OR(recorder->samples_at_round, recorder->samples))

@@ -189,9 +189,7 @@ static void resolve_doubt(struct image *image, const struct space *reading, uint
 	struct space *known = space_share(image->space);
 
 	space_cut_past(&image->space, image->doubt);
-	/* From the lowest, which is the last, so that taking one out moves no other. */
-	for (size_t i = known->current.count; i-- > 0;) {
-		const struct mapping *mapping = &known->current.items[i];
+	mappings_foreach(mapping, &known->current) {
 		uint64_t confirmed = mapping->start;
 
 		for (const struct mapping *now; (now = space_find_current(reading, confirmed)) &&

@@ -31,7 +31,7 @@ static const struct {
 const char *advice_for_jit(const struct space *space)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
-		vec_foreach(mapping, &space->current)
+		mappings_foreach(mapping, &space->current)
 			if (mapping->object &&
 			    fnmatch(runtimes[i].pattern, mapping->object->name, FNM_EXTMATCH) == 0)
 				return runtimes[i].advice;

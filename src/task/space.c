@@ -1,48 +1,5 @@
 #include "task/space.h"
 
-static void array_deinit(struct mapping_array *array)
-{
-	if (array->items)
-		free(array->items - array->room_before);
-}
-
-static void array_make_room(struct mapping_array *array, size_t added)
-{
-	size_t room = array->count / 4 + added;
-	struct mapping *block = xreallocarray(NULL, array->count + 2 * room, sizeof(*block));
-
-	if (array->items)
-		memcpy(block + room, array->items, array->count * sizeof(*block));
-	array_deinit(array);
-	*array = (struct mapping_array){ block + room, array->count, room, room };
-}
-
-/* Like vec_splice(), but it moves the shorter side. */
-static void array_splice(struct mapping_array *array, size_t at, size_t removed,
-			 const struct mapping *source, size_t added)
-{
-	size_t after = array->count - at - removed;
-	size_t *room = at < after ? &array->room_before : &array->room_after;
-
-	if (!array->items || *room + removed < added)
-		array_make_room(array, MAX(added, 1));
-
-	struct mapping *old = array->items;
-
-	if (at < after)
-		array->items = memmove(old + removed - added, old, at * sizeof(*old));
-	else
-		memmove(old + at + added, old + at + removed, after * sizeof(*old));
-	memcpy(array->items + at, source, added * sizeof(*old));
-	array->count += added - removed;
-	*room -= added - removed;
-}
-
-static void array_push(struct mapping_array *array, const struct mapping *mapping)
-{
-	array_splice(array, array->count, 0, mapping, 1);
-}
-
 static void hold(const struct mapping *mapping)
 {
 	if (!mapping->object)
@@ -75,11 +32,11 @@ void space_drop(struct space *space)
 {
 	if (!space || --space->references)
 		return;
-	vec_foreach(mapping, &space->current)
+	mappings_foreach(mapping, &space->current)
 		drop(mapping);
 	vec_foreach(mapping, &space->past)
 		drop(mapping);
-	array_deinit(&space->current);
+	mappings_deinit(&space->current);
 	vec_deinit(&space->past);
 	free(space);
 }
@@ -92,10 +49,9 @@ static struct space *make_own(struct space **shared)
 	space->version = ++versions;
 	if (space == old)
 		return old;
-	vec_foreach(mapping, &old->current) {
-		array_push(&space->current, mapping);
+	mappings_copy(&space->current, &old->current);
+	mappings_foreach(mapping, &space->current)
 		hold(mapping);
-	}
 	vec_append(&space->past, old->past.items, old->past.count);
 	vec_foreach(mapping, &space->past)
 		hold(mapping);
@@ -103,19 +59,11 @@ static struct space *make_own(struct space **shared)
 	return *shared = space;
 }
 
-/* The index of the highest mapping that starts below `address`. */
-static size_t first_below(const struct space *space, uint64_t address)
-{
-	return vec_bisect(mapping, &space->current, mapping->start >= address);
-}
-
 struct mapping *space_find_current(const struct space *space, uint64_t address)
 {
-	size_t at = first_below(space, address + 1);
+	struct mapping *found = mappings_from(&space->current, address);
 
-	return at < space->current.count && address < space->current.items[at].end
-		       ? &space->current.items[at]
-		       : NULL;
+	return found && found->start <= address ? found : NULL;
 }
 
 struct mapping *space_find(const struct space *space, uint64_t address, uint64_t time)
@@ -145,20 +93,26 @@ static struct mapping part_of(struct mapping mapping, uint64_t start, uint64_t e
 	return mapping;
 }
 
+static void add_part(struct space *space, struct mapping mapping, uint64_t start, uint64_t end)
+{
+	if (start >= end)
+		return;
+	mapping = part_of(mapping, start, end, NEVER);
+	mappings_insert(&space->current, &mapping);
+}
+
 void space_unmap(struct space **shared, struct range range, uint64_t time)
 {
 	struct space *space = make_own(shared);
-	size_t first = first_below(space, range.end), last = first, kept_count = 0;
-	struct mapping kept[2];
 
-	for (; last < space->current.count && space->current.items[last].end > range.start;
-	     last++) {
-		struct mapping old = space->current.items[last];
+	for (const struct mapping *found; range.start < range.end &&
+					  (found = mappings_from(&space->current, range.start)) &&
+					  found->start < range.end;) {
+		struct mapping old = *found;
 
-		if (old.end > range.end)
-			kept[kept_count++] = part_of(old, range.end, old.end, NEVER);
-		if (old.start < range.start)
-			kept[kept_count++] = part_of(old, old.start, range.start, NEVER);
+		mappings_remove(&space->current, old.start);
+		add_part(space, old, old.start, range.start);
+		add_part(space, old, range.end, old.end);
 		if (old.from < time) {
 			struct mapping ended = part_of(old, MAX(old.start, range.start),
 						       MIN(old.end, range.end), time);
@@ -168,8 +122,6 @@ void space_unmap(struct space **shared, struct range range, uint64_t time)
 		}
 		drop(&old);
 	}
-	if (last > first)
-		array_splice(&space->current, first, last - first, kept, kept_count);
 }
 
 bool mapping_agrees(const struct mapping *a, const struct mapping *b)
@@ -193,38 +145,21 @@ void space_map(struct space **shared, struct mapping mapping)
 void space_fill(struct space **shared, struct mapping mapping)
 {
 	struct space *space = make_own(shared);
-	size_t at = first_below(space, mapping.end);
 
-	for (uint64_t top = mapping.end; top > mapping.start; at++) {
-		struct mapping below = at < space->current.count ? space->current.items[at]
-								 : (struct mapping){ 0 };
+	for (uint64_t at = mapping.start; at < mapping.end;) {
+		const struct mapping *next = mappings_from(&space->current, at);
+		uint64_t end = next ? MIN(next->start, mapping.end) : mapping.end;
+		uint64_t after = next ? next->end : end;
 
-		if (below.end < top) {
-			struct mapping gap =
-				part_of(mapping, MAX(below.end, mapping.start), top, NEVER);
-
-			array_splice(&space->current, at, 0, &gap, 1);
-			at++;
-		}
-		top = below.start;
+		add_part(space, mapping, at, end);
+		at = after;
 	}
 }
 
-/* The old mappings come back as they are passed, so each new one goes in near the end. */
 void space_fill_from(struct space **shared, const struct space *other)
 {
-	struct space *space = make_own(shared);
-	struct mapping_array old = TAKE_OR(space->current, (struct mapping_array){ 0 });
-	size_t moved = 0;
-
-	vec_foreach(mapping, &other->current) {
-		for (; moved < old.count && old.items[moved].end > mapping->start; moved++)
-			array_push(&space->current, &old.items[moved]);
+	mappings_foreach(mapping, &other->current)
 		space_fill(shared, *mapping);
-	}
-	for (; moved < old.count; moved++)
-		array_push(&space->current, &old.items[moved]);
-	array_deinit(&old);
 }
 
 void space_cut_past(struct space **shared, uint64_t time)

@@ -8,28 +8,13 @@
 #pragma once
 
 #include "base/clock.h"
-#include "code/object.h"
-
-struct mapping {
-	uint64_t start, end;
-	uint64_t offset;       /* in the object, of `start` */
-	uint64_t from, until;  /* until NEVER while it is current */
-	struct object *object; /* NULL for anonymous memory */
-	bool unproven;	       /* anonymous memory that may be a copy of the object's text */
-};
-
-/* An array with room at both ends, so that it grows as cheaply upwards as downwards. */
-struct mapping_array {
-	struct mapping *items;
-	size_t count;
-	size_t room_before, room_after;
-};
+#include "task/mappings.h"
 
 struct space {
 	unsigned references;
-	uint64_t version;	      /* differs after any change, also from every other space's */
-	struct mapping_array current; /* highest first */
-	VEC(struct mapping) past;     /* by `until` */
+	uint64_t version; /* differs after any change, also from every other space's */
+	struct mappings current;
+	mapping_vec past; /* by `until` */
 };
 
 struct space *space_create(void);
@@ -49,7 +34,7 @@ void space_unmap(struct space **shared, struct range range, uint64_t time);
 /* Adds those parts of a mapping where nothing is mapped. */
 void space_fill(struct space **shared, struct mapping mapping);
 
-/* Likewise all the current mappings of another space, in one pass. */
+/* Likewise all the current mappings of another space. */
 void space_fill_from(struct space **shared, const struct space *other);
 /* Takes back the knowledge that any mapping which has ended held beyond `time`. */
 void space_cut_past(struct space **shared, uint64_t time);

@@ -89,24 +89,41 @@ TEST(every_moment_keeps_its_mappings)
 	}
 }
 
-/* If each moved all the others, this would take half a minute. */
-TEST(many_mappings_are_cheap_to_add_in_either_direction)
+/* A change moves only the mappings of its run. */
+TEST(mappings_lie_in_short_runs_wherever_they_are_added_and_removed)
 {
-	const uint64_t middle = 1 << 20, each_way = 150000;
+	const uint64_t each = 50000, all = 4 * each;
 	struct space *space = space_create();
-	clock_t start = clock();
+	uint64_t seed = 1, count = 0, end = 0;
+	AUTO_FREE bool *gone = xcalloc(all, sizeof(*gone));
 
-	/* As between a program and its libraries. */
-	space_map(&space, (struct mapping){ .start = 0, .end = 1 });
-	space_map(&space, (struct mapping){ .start = 2 * middle, .end = 2 * middle + 1 });
-	for (uint64_t at = middle; at < middle + each_way; at++)
-		space_map(&space, (struct mapping){ .start = at, .end = at + 1 });
-	for (uint64_t at = middle; at > middle - each_way; at--)
-		space_map(&space, (struct mapping){ .start = at - 1, .end = at });
-	assert_in_range((clock() - start) / CLOCKS_PER_SEC, 0, 2);
-	assert_int_equal(space->current.count, 2 * each_way + 2);
-	for (uint64_t at = middle - each_way; at < middle + each_way; at++)
-		assert_int_equal(space_find(space, at, 0)->start, at);
+	/* Four areas grow in turn, two upwards and two downwards. */
+	for (uint64_t i = 0; i < all; i++) {
+		uint64_t at = i % 4 * each + (i % 2 ? each - 1 - i / 4 : i / 4);
+
+		space_map(&space, (struct mapping){ .start = at, .end = at + 1, .until = NEVER });
+	}
+	assert_int_equal(space->current.count, all);
+	for (int i = 0; i < 500; i++) {
+		uint64_t length = random_below(&seed, 500), at = random_below(&seed, all - length);
+
+		space_unmap(&space, (struct range){ at, at + length }, 0);
+		memset(gone + at, true, length);
+	}
+	vec_foreach(run, &space->current.runs)
+		assert_in_range(run->count, 1, 128);
+	for (uint64_t at = 0; at < all; at++) {
+		const struct mapping *found = space_find(space, at, 0);
+
+		assert_int_equal(found ? found->start : all, gone[at] ? all : at);
+		count += !gone[at];
+	}
+	assert_int_equal(space->current.count, count);
+	mappings_foreach(mapping, &space->current) {
+		assert_true(mapping->start >= TAKE_OR(end, mapping->end));
+		count--;
+	}
+	assert_int_equal(count, 0);
 	space_drop(space);
 }
 
@@ -147,6 +164,6 @@ TEST(cgroups_are_shown_as_units_and_containers)
 }
 
 RUN_TESTS(cmocka_unit_test(every_moment_keeps_its_mappings),
-	  cmocka_unit_test(many_mappings_are_cheap_to_add_in_either_direction),
+	  cmocka_unit_test(mappings_lie_in_short_runs_wherever_they_are_added_and_removed),
 	  cmocka_unit_test(maps_are_read_with_a_guess_for_moved_text),
 	  cmocka_unit_test(cgroups_are_shown_as_units_and_containers))
