@@ -137,6 +137,8 @@ static json_t *row_json(const struct report *report, const struct row *row)
 		json_object_set_new(object, "pid", column_value(column_of(FIELD_PROCESS), row));
 		set_clean(object, "process", row->process->shown.name);
 	}
+	if (row->identity.fields & FIELD(THREAD))
+		set_clean(object, "thread", row->comm);
 	if (row->mapping)
 		json_object_set_new(object, "mapping", json_string(row->mapping->name));
 	if (row->cgroup)
