@@ -82,7 +82,7 @@ void live_rescan(struct live *live)
 
 	/* A new task may get its name or its user only after the scan that first sees it. */
 	long newest = proc_newest_pid();
-	bool wanted = live->scan_again || newest != live->newest_pid;
+	bool wanted = missed || live->scan_again || newest != live->newest_pid;
 	int_vec threads = { 0 };
 
 	live->scan_again = newest != live->newest_pid;
