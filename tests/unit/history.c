@@ -358,6 +358,36 @@ static void wander_through_history(size_t cap, unsigned lacks, uint64_t longest_
 	world_deinit(&world);
 }
 
+TEST(a_timeline_of_a_function_is_counted_again_once_its_samples_are_named)
+{
+	static struct world world;
+	struct timeline timeline = { 0 };
+	struct query query = { .zoom.fields = FIELD(SYMBOL) };
+	uint64_t period = 0;
+
+	world_init(&world, 0);
+	query.zoom.values[FIELD_SYMBOL] = function_key(world.object, "f", 0, FUNCTION_SIZE);
+
+	/* As while a worker loads them. */
+	struct contents *contents = TAKE(world.object->contents);
+
+	world.object->naming.busy = true;
+	live_one_second(&world, 0);
+	timeline_update(&timeline, &world.profile, &query);
+	assert_true(timeline.points.items[0].load == 0);
+
+	world.object->contents = contents;
+	world.object->naming.busy = false;
+	profile_publish(&world.profile);
+	timeline_update(&timeline, &world.profile, &query);
+	for (size_t i = 0; i < COMMANDS; i++)
+		period += world.periods[0][0][i];
+	assert_true(period > 0);
+	assert_int_equal(llround(timeline.points.items[0].load * SECOND), period);
+	timeline_deinit(&timeline, &world.profile);
+	world_deinit(&world);
+}
+
 TEST(any_window_equals_its_samples)
 {
 	wander_through_history(SIZE_MAX, 0, 10 * SECOND);
@@ -551,6 +581,7 @@ RUN_TESTS(cmocka_unit_test(ended_tasks_get_half_of_the_cap),
 	  cmocka_unit_test(a_report_keeps_the_details_that_it_needs),
 	  cmocka_unit_test(a_moving_window_equals_one_counted_afresh),
 	  cmocka_unit_test(any_window_equals_its_samples),
+	  cmocka_unit_test(a_timeline_of_a_function_is_counted_again_once_its_samples_are_named),
 	  cmocka_unit_test(any_window_equals_its_samples_when_detail_is_given_up),
 	  cmocka_unit_test(the_last_minute_keeps_its_detail_longest),
 	  cmocka_unit_test(chance_is_no_change_and_a_doubling_is_one),
