@@ -55,9 +55,9 @@ char *text_nearest(const char *word, const string_vec *names)
 			found[count++] = *name;
 	}
 
-	char *text = count ? xstrdup(found[0]) : NULL;
+	char *text = NULL;
 
-	for (size_t i = 1; i < count; i++)
-		REPLACE(text, xasprintf("%s%s%s", text, i + 1 < count ? ", " : " or ", found[i]));
+	for (size_t i = 0; i < count; i++)
+		text_join(&text, i + 1 < count ? ", " : " or ", found[i]);
 	return text;
 }

@@ -150,3 +150,8 @@ char *text_hex(const void *bytes, size_t size)
 		sprintf(text + i * 2, "%02x", ((const uint8_t *)bytes)[i]);
 	return text;
 }
+
+void text_join(char **text, const char *between, const char *word)
+{
+	REPLACE(*text, *text ? xasprintf("%s%s%s", *text, between, word) : xstrdup(word));
+}

@@ -26,6 +26,9 @@ bool text_ends_with(const char *text, const char *suffix);
 const char *text_base_name(const char *path);
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);
+/* Appends to an allocated text, which may be NULL; `between` goes first unless it was. */
+void text_join(char **text, const char *between, const char *word);
+
 /* "a, b or c": the few names that a mistyped word is nearest to; NULL if none is near. */
 char *text_nearest(const char *word, const string_vec *names);
 /* Lower-case hexadecimal. */

@@ -10,11 +10,10 @@ typedef VEC(struct annotation *) annotation_vec;
 
 static char *list_names(const row_vec *rows)
 {
-	char *names = xstrdup("");
+	char *names = NULL;
 
 	for (size_t i = 0; i < MIN(rows->count, SUGGESTIONS); i++)
-		REPLACE(names, xasprintf("%s%s%s", names, i ? ", " : "",
-					 function_shown_name(rows->items[i]->function)));
+		text_join(&names, ", ", function_shown_name(rows->items[i]->function));
 	return names;
 }
 

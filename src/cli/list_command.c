@@ -72,7 +72,8 @@ static void print_text(struct lister *lister, const struct event_description *en
 	static const char *const headings[KIND_COUNT] = {
 		[KIND_HARDWARE] = "Events, for -e",
 		[KIND_CACHE] = "Cache events",
-		[KIND_METRIC_SET] = "Sets of metrics, for --metrics",
+		[KIND_METRIC_SET] =
+			"Sets of metrics, for stat -M and, where they can be sampled, --metrics",
 		[KIND_PMU] = "Events that the kernel's drivers name",
 		[KIND_VENDOR] = "The CPU vendor's events",
 		[KIND_TRACEPOINT] = "Tracepoints",

@@ -202,10 +202,10 @@ static struct error *count_once(struct stat_run *stat)
 
 static char *join(char *const *words, size_t count, const char *between)
 {
-	AUTO_FREE char *text = xstrdup("");
+	AUTO_FREE char *text = xstrdup(words[0]);
 
-	for (size_t i = 0; i < count && words[i] && strlen(text) < 1000; i++)
-		REPLACE(text, xasprintf("%s%s%s", text, i ? between : "", words[i]));
+	for (size_t i = 1; i < count && words[i] && strlen(text) < 1000; i++)
+		text_join(&text, between, words[i]);
 	return text_clean(text);
 }
 

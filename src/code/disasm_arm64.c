@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/library.h"
+#include "code/arm64.h"
 
 #define QUOTE(text) #text
 #define SONAME(major) "libcapstone.so." QUOTE(major)
@@ -44,13 +45,6 @@ static const struct {
 	{ 0xffff0000, 0xd65f0000, FLOW_STOP, 0, 0 },	/* ret */
 };
 
-static uint64_t signed_field(uint32_t word, unsigned shift, unsigned bits)
-{
-	uint64_t value = word >> shift & ((1u << bits) - 1);
-
-	return value - (value >> (bits - 1) << bits);
-}
-
 static void decode_flow(uint32_t word, uint64_t address, struct instruction *instruction)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(branches); i++) {
@@ -59,8 +53,9 @@ static void decode_flow(uint32_t word, uint64_t address, struct instruction *ins
 		instruction->flow = (uint8_t)branches[i].flow;
 		instruction->direct = branches[i].bits;
 		if (instruction->direct)
-			instruction->target = address + WORD * signed_field(word, branches[i].shift,
-									    branches[i].bits);
+			instruction->target =
+				address + WORD * arm64_signed_field(word, branches[i].shift,
+								    branches[i].bits);
 	}
 }
 
@@ -77,10 +72,8 @@ static void decode_data(struct arm64 *arm64, uint32_t word, uint64_t address,
 		instruction->target = page + (is_add ? low : low << (word >> 30));
 	if (instruction->flow != FLOW_NEXT)
 		memset(arm64->pages, 0, sizeof(arm64->pages));
-	else if ((word & 0x9f000000) == 0x90000000)
-		arm64->pages[word & 31] =
-			(address & ~UINT64_C(0xfff)) +
-			((signed_field(word, 5, 19) << 2 | (word >> 29 & 3)) << 12);
+	else if (arm64_is_adrp(word))
+		arm64->pages[word & 31] = arm64_page(word, address);
 	else if (!is_store)
 		arm64->pages[word & 31] = 0;
 }

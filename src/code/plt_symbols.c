@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "code/arm64.h"
 
 #define NAMES_LIMIT (32u << 20)
 
@@ -142,13 +143,10 @@ static uint64_t arm64_stub_slot(struct cursor code, uint64_t address)
 	}
 
 	uint32_t ldr = cursor_u32(&code);
-	int64_t pages = (adrp >> 29 & 3) | (adrp >> 5 & 0x7ffff) << 2;
 
-	if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
+	if (!arm64_is_adrp(adrp) || adrp % 32 != 16 || (ldr & 0xffc003ff) != 0xf9400211)
 		return 0;
-	pages -= pages & 1 << 20 ? 1 << 21 : 0;
-	return (address & ~UINT64_C(0xfff)) + (uint64_t)pages * 4096 +
-	       (uint64_t)(ldr >> 10 & 0xfff) * 8;
+	return arm64_page(adrp, address) + (uint64_t)(ldr >> 10 & 0xfff) * 8;
 }
 
 static void add_stubs(struct slots *slots, const struct elf_section *section)

@@ -65,3 +65,6 @@ void annotated_format_instruction(const struct annotated *annotated, size_t inde
 /* Appends what is missing or doubtful, in sentences. */
 void annotated_notes(const struct annotated *annotated, enum annotate_mode wanted,
 		     string_vec *notes);
+
+/* How the one note ends that tells of no trouble. */
+#define NOTE_OF_SKID " is not precise: cost usually belongs to the instruction before"

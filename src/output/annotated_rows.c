@@ -219,12 +219,9 @@ void annotated_notes(const struct annotated *annotated, enum annotate_mode wante
 		 (annotated->mode == ANNOTATE_MIXED || annotated->mode == ANNOTATE_SOURCE))
 		note_sources(annotation, notes);
 	if (!heat->precise && !annotation->code_problem)
-		vec_push(
-			notes,
-			xasprintf(
-				"%s is not precise: cost usually belongs to the instruction before",
-				annotation->profile->events.items[heat->tally.query.event]
-					.event.name));
+		vec_push(notes, xasprintf("%s" NOTE_OF_SKID,
+					  annotation->profile->events.items[heat->tally.query.event]
+						  .event.name));
 	if (heat->placed.samples < heat->all.samples)
 		vec_push(notes, xstrdup("The oldest samples are no longer known by instruction"));
 }

@@ -274,10 +274,12 @@ static struct error *add_named(const char *name, column_vec *chosen)
 			vec_push(chosen, &columns[i]);
 		return NULL;
 	}
-	return error_usage(
-		"unknown sort key '%s'; the keys are symbol, object, comm, pid, tid, cpu, "
-		"cgroup, srcline, own, state, lock, mem, latency, data and mapping",
-		name);
+
+	AUTO_FREE char *keys = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		text_join(&keys, i + 1 < ARRAY_SIZE(columns) ? ", " : " and ", columns[i].name);
+	return error_usage("unknown sort key '%s'; the keys are %s", name, keys);
 }
 
 struct error *columns_parse(const char *text, column_vec *chosen)

@@ -97,16 +97,14 @@ static struct error *check_names(const struct profile *profile,
 	const struct recording *recording = setting->recording;
 
 	vec_foreach(name, setting->events) {
-		AUTO_FREE char *list = xstrdup("");
+		AUTO_FREE char *list = NULL;
 		bool found = false;
 
 		vec_foreach(event, &profile->events)
 			found |= is_named(event->event.name, *name);
 		for (size_t i = 0; !found && i < MIN(recording->events.count, MOST_COLUMNS); i++)
-			REPLACE(list,
-				xasprintf(
-					"%s%s%s", list, i ? ", " : "",
-					describe(setting, &recording->events.items[i]).event.name));
+			text_join(&list, ", ",
+				  describe(setting, &recording->events.items[i]).event.name);
 		if (!found)
 			return error_create("%s has no event '%s'; it has %s", recording->name,
 					    *name, list);

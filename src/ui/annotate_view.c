@@ -231,8 +231,8 @@ static void draw_notes(const struct annotate_view *annotate, struct app *app, st
 	for (size_t i = 0; i < MIN(notes.count, MOST_NOTES) && area->height > 8;
 	     i++, area->height--)
 		line_add(app_line(app, area->top++),
-			 strstr(notes.items[i], "not precise") ? ROLE_DIM : ROLE_WARNING, " %s",
-			 notes.items[i]);
+			 text_ends_with(notes.items[i], NOTE_OF_SKID) ? ROLE_DIM : ROLE_WARNING,
+			 " %s", notes.items[i]);
 	string_vec_deinit(&notes);
 }
 
