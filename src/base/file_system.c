@@ -10,40 +10,51 @@
 #include "base/hash.h"
 #include "base/thread.h"
 
-#define PATIENCE (500 * MILLISECOND)
-/* For how long an answer is good. One that came too late has to last until the next try. */
-#define TRUST SECOND
-#define TRUST_IN_LATE (10 * SECOND)
-#define TRUST_IN_LOCAL (60 * SECOND) /* its number may go to another */
+#define ZFS_MAGIC 0x2fc12fc1
+/* A device's number may go to another file system. */
+#define LOCAL_FOR (60 * SECOND)
 
 struct question {
-	uint64_t asked, good_until;
+	uint64_t asked, local_until;
 	bool is_open;
 	int fd;
 	char *path;
 };
 
+static _Thread_local uint64_t patience;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t answered = PTHREAD_COND_INITIALIZER;
 static struct hash questions; /* the latest, by device */
 
-/* No cache holds the answer to statfs(). */
+void file_system_set_patience(uint64_t nanoseconds)
+{
+	patience = nanoseconds;
+}
+
+static bool is_local(int fd)
+{
+	static const uint32_t types[] = { TMPFS_MAGIC,	     RAMFS_MAGIC, PROC_SUPER_MAGIC,
+					  BTRFS_SUPER_MAGIC, ZFS_MAGIC,	  OVERLAYFS_SUPER_MAGIC };
+	struct statfs system = { 0 };
+
+	/* No cache holds the answer to this. */
+	fstatfs(fd, &system);
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if ((uint32_t)system.f_type == types[i])
+			return true;
+	return false;
+}
+
 static void *ask(void *argument)
 {
 	struct question *question = argument;
 	AUTO_FREE char *path = question->path;
 	AUTO_CLOSE int fd = question->fd, found = path ? file_find(fd, path, 0) : -1;
-	struct statfs system;
-	bool is_local = fstatfs(path ? found : fd, &system) == 0 && !path &&
-			(system.f_type == TMPFS_MAGIC || system.f_type == BTRFS_SUPER_MAGIC ||
-			 system.f_type == OVERLAYFS_SUPER_MAGIC);
-	uint64_t now = clock_now();
+	uint64_t local_until = is_local(path ? found : fd) ? clock_now() + LOCAL_FOR : 0;
 
 	pthread_mutex_lock(&lock);
 	question->is_open = false;
-	question->good_until = now + (is_local				 ? TRUST_IN_LOCAL
-				      : now > question->asked + PATIENCE ? TRUST_IN_LATE
-									 : TRUST);
+	question->local_until = local_until;
 	pthread_cond_broadcast(&answered);
 	pthread_mutex_unlock(&lock);
 	return NULL;
@@ -53,9 +64,9 @@ static void begin(struct question *question, int fd, const char *path)
 {
 	pthread_t thread;
 
-	*question = (struct question){ .asked = clock_now(),
-				       .fd = file_dup(fd),
-				       .path = path ? xstrdup(path) : NULL };
+	question->asked = clock_now();
+	question->fd = file_dup(fd);
+	question->path = path ? xstrdup(path) : NULL;
 	question->is_open = thread_start(&thread, "symtop-ask", ask, question) == 0;
 	if (question->is_open) {
 		pthread_detach(thread);
@@ -67,8 +78,8 @@ static void begin(struct question *question, int fd, const char *path)
 
 bool file_system_answers(uint64_t device, int fd, const char *path)
 {
-	/* Those with a server have no block device. */
-	if (major(device))
+	/* A block device's file system answers by itself. */
+	if (major(device) || !patience)
 		return true;
 	pthread_mutex_lock(&lock);
 
@@ -76,19 +87,31 @@ bool file_system_answers(uint64_t device, int fd, const char *path)
 
 	if (!question)
 		hash_set(&questions, device, question = NEW(struct question));
-	if (!question->is_open && clock_now() >= question->good_until)
+	if (!question->is_open && clock_now() >= question->local_until)
 		begin(question, fd, path);
 
-	struct timespec deadline = clock_to_monotonic(question->asked + PATIENCE);
+	uint64_t asked = question->asked;
+	struct timespec deadline = clock_to_monotonic(asked + patience);
 
-	while (question->is_open &&
+	while (question->is_open && question->asked == asked &&
 	       pthread_cond_clockwait(&answered, &lock, CLOCK_MONOTONIC, &deadline) == 0)
 		continue;
 
-	bool answers = !question->is_open;
+	bool answers = !question->is_open || question->asked != asked;
 
 	pthread_mutex_unlock(&lock);
 	if (!answers)
 		errno = ETIMEDOUT;
 	return answers;
+}
+
+bool file_system_has_server(uint64_t device)
+{
+	pthread_mutex_lock(&lock);
+
+	const struct question *question = hash_get(&questions, device);
+	bool has_server = question && !question->local_until;
+
+	pthread_mutex_unlock(&lock);
+	return has_server;
 }

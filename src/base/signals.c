@@ -155,7 +155,8 @@ void signals_on_death(void (*word)(void))
 void *signals_map_file(int fd, size_t size)
 {
 	/* Writable and private, since libelf converts some headers in place. */
-	void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+	void *start = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 
 	if (start == MAP_FAILED)
 		return NULL;

@@ -25,7 +25,7 @@ void signals_say_last_word(void);
 
 /*
  * Maps a file that may shrink: pages past its new end read as zeros instead of raising SIGBUS.
- * Returns NULL on failure.
+ * For -1 it maps zeros. Returns NULL on failure.
  */
 void *signals_map_file(int fd, size_t size);
 void signals_unmap_file(void *start, size_t size);

@@ -1,7 +1,11 @@
 #include "base/workers.h"
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/file_system.h"
 #include "base/thread.h"
+
+#define FILE_SYSTEM_PATIENCE (3 * SECOND)
 
 struct queue {
 	struct job *first, *last;
@@ -71,6 +75,7 @@ static void *work(void *argument)
 {
 	struct workers *workers = argument;
 
+	file_system_set_patience(FILE_SYSTEM_PATIENCE);
 	pthread_mutex_lock(&workers->lock);
 	while (!workers->abandoned) {
 		if (run_one(workers))

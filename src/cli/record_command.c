@@ -37,7 +37,7 @@ struct error *record_command(struct run *run, struct options *options)
 	monitor_destroy(TAKE(run->session.monitor));
 	if (!file_ran_short())
 		print_summary(recorder, options->files.output);
-	TRY(data_writer_finish(&recorder->writer));
+	TRY(recorder_finish(recorder));
 	if (file_ran_short())
 		return error_create("the recording is written, but lacks names: " FILE_SHORTAGE);
 

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "base/file_system.h"
 #include "base/hash.h"
 #include "base/signals.h"
 #include "base/text.h"
@@ -14,6 +15,7 @@
 #define ARM64_SIGNAL_REGISTERS 312
 
 #define CACHED_RULES (1u << 15)
+#define COPIED_LIMIT (128u << 20)
 #define WORK_OF_ENTRY 256
 
 struct cached_rule {
@@ -95,6 +97,26 @@ static bool open_debug_frame(struct cfi *cfi, const struct elf_file *file,
 	return frame_table_prepare(&cfi->debug_frame);
 }
 
+static bool copy_part(uint8_t *bytes, size_t size, int fd, struct segment part)
+{
+	return part.size <= MIN(size, COPIED_LIMIT) && part.offset <= size - part.size &&
+	       file_read_at(fd, bytes + part.offset, part.size, part.offset);
+}
+
+/* A fault in a mapping would wait for the file's server. This has the tables, and zeros for code.
+ */
+static uint8_t *copy_tables(const struct elf_file *file, size_t size)
+{
+	uint8_t *bytes = signals_map_file(-1, size);
+	struct segment entries, index;
+
+	frame_table_locate(file, &entries, &index);
+	if (bytes &&
+	    !(copy_part(bytes, size, file->fd, entries) && copy_part(bytes, size, file->fd, index)))
+		signals_unmap_file(TAKE(bytes), size);
+	return bytes;
+}
+
 struct cfi *cfi_open(const struct origin *origin)
 {
 	static atomic_uint_least64_t serial;
@@ -105,7 +127,10 @@ struct cfi *cfi_open(const struct origin *origin)
 	if (file && file->header.e_ident[EI_CLASS] == ELFCLASS64)
 		cfi->architecture = architecture_of(file->header.e_machine);
 	cfi->size = origin->id.size;
-	cfi->bytes = file && cfi->architecture ? signals_map_file(file->fd, cfi->size) : NULL;
+	if (file && cfi->architecture)
+		cfi->bytes = file_system_has_server(origin->id.device)
+				     ? copy_tables(file, cfi->size)
+				     : signals_map_file(file->fd, cfi->size);
 	if (!cfi->bytes) {
 		cfi_close(cfi);
 		return NULL;

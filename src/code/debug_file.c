@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/file_system.h"
 #include "base/text.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
@@ -79,7 +80,8 @@ static struct elf_file *open_wanted(const struct file_access *access, const char
 				    struct wanted *wanted)
 {
 	int fd = file_open(access, path, 0);
-	bool is_there = fd >= 0 || errno == EBADFD;
+	bool is_silent = fd < 0 && errno == ETIMEDOUT,
+	     is_there = fd >= 0 || errno == EBADFD || is_silent;
 	AUTO_ELF_FILE struct elf_file *file = elf_file_create(fd);
 
 	if (file && (wanted->build_id ? elf_file_has_build_id(file, wanted->build_id)
@@ -87,7 +89,8 @@ static struct elf_file *open_wanted(const struct file_access *access, const char
 		return TAKE(file);
 	if (is_there && !wanted->refusal)
 		wanted->refusal = xasprintf("%s %s", path,
-					    !file	       ? "is not a valid ELF file"
+					    is_silent	       ? FILE_SILENT
+					    : !file	       ? "is not a valid ELF file"
 					    : wanted->build_id ? "has another build id"
 							       : "has another checksum");
 	return NULL;

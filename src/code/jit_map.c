@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file_system.h"
 #include "base/parse.h"
 #include "base/text.h"
 #include "code/symtab.h"
@@ -261,7 +262,9 @@ bool jit_map_refresh(struct jit_map *map, const struct origin *origin)
 			pass_over(map, fd, &info.id);
 		map->refusal = "was left by an earlier process";
 	} else if (fd < 0) {
-		map->refusal = WITH_PRIVILEGE_REMEDY("may not be read; ", "DAC_OVERRIDE");
+		map->refusal = errno == ETIMEDOUT
+				       ? FILE_SILENT
+				       : WITH_PRIVILEGE_REMEDY("may not be read; ", "DAC_OVERRIDE");
 	}
 	return !map->refusal && jit_map_read(map, fd);
 }

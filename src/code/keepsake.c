@@ -28,7 +28,7 @@ void keepsakes_add(keepsake_vec *keepsakes, const struct origin *origin, const c
 	    !(getenv("HOME") || getenv("PERF_BUILDID_DIR")))
 		return;
 
-	int fd = origin_open(origin);
+	int fd = file_dup(origin->file);
 
 	if (fd >= 0)
 		vec_push(keepsakes, { fd, xstrdup(build_id) });
@@ -79,8 +79,9 @@ static struct error *store(const struct keepsake *keepsake)
 	AUTO_FREE char *folder = xasprintf("../../symtop/%s", keepsake->build_id);
 	AUTO_FREE char *path =
 		xasprintf("%.*s%s/elf", (int)(text_base_name(link) - link), link, folder);
+	AUTO_CLOSE int from = file_open_found(keepsake->fd);
 
-	if (!copy(keepsake->fd, path) || (symlink(folder, link) < 0 && errno != EEXIST))
+	if (from < 0 || !copy(from, path) || (symlink(folder, link) < 0 && errno != EEXIST))
 		return error_create(
 			"cannot keep a copy of a program as %s/elf (%s), so its names last "
 			"only until it is rebuilt",

@@ -8,7 +8,7 @@
 #include "code/origin.h"
 
 struct keepsake {
-	int fd;
+	int fd; /* found, not opened */
 	char *build_id;
 };
 

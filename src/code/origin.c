@@ -41,6 +41,15 @@ struct origin *origin_create(const char *path, int found)
 	return origin;
 }
 
+void origin_read_head(struct origin *origin)
+{
+	struct file_info info;
+
+	if (origin->file >= 0 && file_inspect(origin->file, &info) &&
+	    file_id_equal(&info.id, &origin->id))
+		origin->head = read_head(origin->file);
+}
+
 struct origin *origin_copy(const struct origin *origin)
 {
 	struct origin *copy = xcopy(origin, sizeof(*origin));
@@ -90,8 +99,11 @@ int origin_open(const struct origin *origin)
 	AUTO_CLOSE int found = origin->file >= 0 ? file_dup(origin->file)
 						 : file_find(origin->access.root, origin->path, 0);
 
-	if (found >= 0 && !origin_is_unchanged(origin, found)) {
-		errno = ESTALE;
+	if (found < 0)
+		return -1;
+	errno = 0;
+	if (!origin_is_unchanged(origin, found)) {
+		errno = errno == ETIMEDOUT ? ETIMEDOUT : ESTALE;
 		return -1;
 	}
 	return file_open_found(found);

@@ -28,6 +28,8 @@ struct origin {
 
 /* Notes what the file is now, unless `found` is -1. It does not keep the descriptor. */
 struct origin *origin_create(const char *path, int found);
+/* For a head that could not be read then. It does nothing if the file has changed. */
+void origin_read_head(struct origin *origin);
 struct origin *origin_copy(const struct origin *origin);
 void origin_destroy(struct origin *origin);
 /* Closes its descriptors. The file can then be opened only if it is still at its path. */

@@ -7,6 +7,8 @@
 #include "code/debug_file.h"
 #include "code/kernel.h"
 
+#define GONE "has been deleted or replaced"
+
 static char *copy_or_null(const char *text)
 {
 	return text ? xstrdup(text) : NULL;
@@ -109,10 +111,12 @@ static struct error *read_kernel_code(const struct place *place, uint64_t addres
 	return error_create("%s; give its vmlinux with -k", why);
 }
 
-static struct error *explain_unread(void)
+static struct error *open_file(const struct place *place, int *fd)
 {
-	return error_create(errno == ETIMEDOUT ? "the file " FILE_SILENT
-					       : "the file has been deleted or replaced");
+	*fd = place->origin ? origin_open(place->origin) : -1;
+	return *fd >= 0 ? NULL
+			: error_create("the file %s",
+				       place->origin && errno == ETIMEDOUT ? FILE_SILENT : GONE);
 }
 
 struct error *place_read_code(const struct place *place, uint64_t offset, void *buffer, size_t size)
@@ -129,11 +133,10 @@ struct error *place_read_code(const struct place *place, uint64_t offset, void *
 				: "JIT code is only in memory, and that is gone");
 	}
 
-	AUTO_CLOSE int fd = place->origin ? origin_open(place->origin) : -1;
+	AUTO_CLOSE int fd = -1;
 
-	if (fd >= 0 && file_read_at(fd, buffer, size, offset))
-		return NULL;
-	return explain_unread();
+	TRY(open_file(place, &fd));
+	return file_read_at(fd, buffer, size, offset) ? NULL : error_create("the file " GONE);
 }
 
 struct error *place_open_debug(const struct place *place, struct elf_file **found, uint64_t *slide)
@@ -148,11 +151,14 @@ struct error *place_open_debug(const struct place *place, struct elf_file **foun
 					     "with -k");
 	}
 
-	AUTO_ELF_FILE struct elf_file *file =
-		place->origin ? elf_file_create(origin_open(place->origin)) : NULL;
+	int fd;
+
+	TRY(open_file(place, &fd));
+
+	AUTO_ELF_FILE struct elf_file *file = elf_file_create(fd);
 
 	if (!file)
-		return explain_unread();
+		return error_create("the file " GONE);
 
 	AUTO_FREE char *refusal = NULL;
 	struct debug_search search = { .known_path = place->debug_path, .refusal = &refusal };

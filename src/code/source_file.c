@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/file_system.h"
 #include "base/text.h"
 
 #define TAB_WIDTH 4
@@ -47,6 +48,8 @@ static bool try_path(struct source_file *file, const struct file_access *access,
 			access->uid ? "may not be read by the program's owner" : "may not be read";
 	else if (fd < 0 && errno == EBADFD)
 		file->problem = "is not a regular file";
+	else if (fd < 0 && errno == ETIMEDOUT)
+		file->problem = FILE_SILENT;
 	if (fd < 0 || !read_lines(file, fd))
 		return false;
 	file->problem = NULL;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 
+#include "base/file_system.h"
 #include "base/thread.h"
 #include "profile/scope.h"
 
@@ -26,6 +27,8 @@
 #define SCREEN_PATIENCE (20 * MILLISECOND)
 #define REPORT_PATIENCE (10 * SECOND)
 
+/* How long rings and keys wait for a file system. */
+#define FILE_SYSTEM_PATIENCE (500 * MILLISECOND)
 #define LOCK_RETRY (2 * MILLISECOND)
 #define RESCAN_PERIOD SECOND
 #define RENEWAL_PERIOD (10 * SECOND)
@@ -260,6 +263,7 @@ static void *run(void *argument)
 	struct monitor *monitor = argument;
 	unsigned wake = 0;
 
+	file_system_set_patience(FILE_SYSTEM_PATIENCE);
 	pthread_mutex_lock(&monitor->control);
 	while (!monitor->quitting) {
 		if (wake & WAKE_BELL)
@@ -315,6 +319,7 @@ static struct error *start_sampling(struct monitor *monitor)
 	const struct monitor_config *config = &monitor->config;
 	live_sampler_vec opened = { 0 };
 
+	file_system_set_patience(FILE_SYSTEM_PATIENCE);
 	TRY(live_watch(&monitor->live, &config->live,
 		       samplings_want_data(config->events) ||
 			       (config->live.recorder && recorder_wants_data(config->events))));

@@ -166,6 +166,36 @@ const struct object *naming_progress(const struct naming *naming, long *done, lo
 	return load->object;
 }
 
+/* Puts its named locations on the waiting list again, for their lines. */
+static void wait_again(struct naming *naming, struct object *object)
+{
+	hash_foreach(struct location, location, &object->locations) {
+		if (object->kind != OBJECT_FILE || !location->function)
+			continue;
+		location->references++;
+		vec_push(&object->naming.waiting, location);
+		enqueue(naming, object);
+	}
+}
+
+/* What failed while the file was out of reach can be had now. */
+static void catch_up(struct naming *naming, struct object *object, bool was_unloaded)
+{
+	bool was_unread = object->origin && !object->origin->head.hash;
+
+	if (was_unread) {
+		struct origin *origin = object_copy_origin(object);
+
+		origin_read_head(origin);
+		object_set_origin(object, origin);
+		object->data_end = 0;
+	}
+	if ((was_unread || was_unloaded) && !object->unwinding.cfi)
+		object->unwinding.tried = false;
+	if (was_unloaded && (naming->config.lines || naming->config.inlines))
+		wait_again(naming, object);
+}
+
 static void take_file(struct naming *naming, struct object *object, struct load *load)
 {
 	struct contents *old = object->contents;
@@ -178,8 +208,8 @@ static void take_file(struct naming *naming, struct object *object, struct load 
 	}
 	object->contents = TAKE(load->contents);
 	object->naming.lacks_lines = false;
-	if (old && old->problem && !object->unwinding.cfi)
-		object->unwinding.tried = false;
+	if (!object->contents->problem)
+		catch_up(naming, object, old && old->problem);
 	hash_deinit(&object->by_symbol);
 	load->contents = old;
 	if (old && old->emptied && !load->download)
@@ -353,17 +383,8 @@ void naming_want_inlines(struct naming *naming)
 {
 	if (TAKE_OR(naming->config.inlines, true))
 		return;
-	for (size_t i = 0; i < naming->objects->all.count; i++) {
-		struct object *object = objects_at(naming->objects, i);
-
-		hash_foreach(struct location, location, &object->locations) {
-			if (object->kind != OBJECT_FILE || !location->function)
-				continue;
-			location->references++;
-			vec_push(&object->naming.waiting, location);
-			enqueue(naming, object);
-		}
-	}
+	for (size_t i = 0; i < naming->objects->all.count; i++)
+		wait_again(naming, objects_at(naming->objects, i));
 }
 
 /* Returns whether the waiting locations have to go on waiting, for their lines. */

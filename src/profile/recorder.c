@@ -1,7 +1,10 @@
 #include "profile/recorder.h"
 
+#include "base/file_system.h"
 #include "base/text.h"
 #include "code/kernel.h"
+
+#define MOST_UNREAD 256
 
 void recorder_deinit(struct recorder *recorder)
 {
@@ -9,6 +12,9 @@ void recorder_deinit(struct recorder *recorder)
 	hash_foreach(struct change, identity, &recorder->files)
 		free(identity);
 	hash_deinit(&recorder->files);
+	vec_foreach(origin, &recorder->unread)
+		origin_destroy(*origin);
+	vec_deinit(&recorder->unread);
 	keepsakes_deinit(&recorder->keepsakes);
 	hash_deinit(&recorder->in_kernel);
 	hash_deinit(&recorder->cgroups);
@@ -117,6 +123,22 @@ void recorder_begin(struct recorder *recorder, const struct tracker *tracker,
 	vec_deinit(&pids);
 }
 
+/* Returns whether it has a build id. */
+static bool list_file(struct recorder *recorder, const struct origin *origin,
+		      struct change *identity)
+{
+	AUTO_ELF_FILE struct elf_file *file = elf_file_create(origin_open(origin));
+	AUTO_FREE char *build_id = file ? elf_file_build_id(file) : NULL;
+
+	set_build_id(identity, build_id);
+	if (!identity->build_id_size)
+		return false;
+	data_writer_list_build_id(&recorder->writer, identity);
+	if (!recorder->writer.is_stream)
+		keepsakes_add(&recorder->keepsakes, origin, build_id);
+	return true;
+}
+
 /* Readers make their own copy of the vDSO only if it has no build id. */
 static struct change identify(struct recorder *recorder, const struct object *object)
 {
@@ -130,19 +152,22 @@ static struct change identify(struct recorder *recorder, const struct object *ob
 	if (*object->path != '/')
 		return *identity;
 
-	AUTO_ELF_FILE struct elf_file *file = elf_file_create(origin_open(object->origin));
-	AUTO_FREE char *build_id = file ? elf_file_build_id(file) : NULL;
-
-	set_build_id(identity, build_id);
-	if (identity->build_id_size) {
-		data_writer_list_build_id(&recorder->writer, identity);
-		if (!recorder->writer.is_stream)
-			keepsakes_add(&recorder->keepsakes, object->origin, build_id);
-	} else {
+	if (!list_file(recorder, object->origin, identity)) {
 		identity->device = object->origin->id.device;
 		identity->inode = object->origin->id.inode;
+		if (file_system_has_server(identity->device) &&
+		    recorder->unread.count < MOST_UNREAD)
+			vec_push(&recorder->unread, origin_copy(object->origin));
 	}
 	return *identity;
+}
+
+struct error *recorder_finish(struct recorder *recorder)
+{
+	vec_foreach(origin, &recorder->unread)
+		list_file(recorder, *origin,
+			  &(struct change){ CHANGE_MAP, .name = (*origin)->path });
+	return data_writer_finish(&recorder->writer);
 }
 
 static uint64_t key_of(const struct mapping *mapping, bool is_data)

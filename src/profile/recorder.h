@@ -17,7 +17,8 @@ struct recorder {
 	uint64_t samples, lost;
 	bool has_addresses; /* of data */
 
-	struct hash files; /* by the object's serial: a change with its identity */
+	struct hash files;	     /* by the object's serial: a change with its identity */
+	VEC(struct origin *) unread; /* their servers may yet give a build id */
 	keepsake_vec keepsakes;
 	struct hash in_kernel; /* what has been written of the kernel's generated code */
 	struct hash cgroups;
@@ -39,3 +40,5 @@ void recorder_take(struct recorder *recorder, const struct tracker *tracker,
 		   struct locate_cache *cache);
 void recorder_end_round(struct recorder *recorder, const struct tracker *tracker, uint64_t until);
 void recorder_take_totals(struct recorder *recorder, const struct slice *slice);
+/* Completes the file. The monitor must have ended. */
+struct error *recorder_finish(struct recorder *recorder);

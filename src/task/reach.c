@@ -80,13 +80,24 @@ static bool is_mapped_file(const struct search *search, int fd, enum evidence ev
 /* Takes the descriptor. */
 static bool consider(struct search *search, int fd, enum evidence evidence)
 {
-	if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == EACCES))
+	if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == EACCES || errno == ETIMEDOUT))
 		search->failure = errno;
 	if (fd >= 0 && is_mapped_file(search, fd, evidence))
 		search->found = fd;
 	else
 		cleanup_close(&fd);
 	return search->found >= 0;
+}
+
+static bool consider_path(struct search *search, int root, enum evidence evidence)
+{
+	const struct map_report *report = search->report;
+
+	return consider(search,
+			file_system_answers(report->device, root, report->path)
+				? file_find(root, report->path, 0)
+				: -1,
+			evidence);
 }
 
 static int open_root(const struct mapper *mapper, bool *alive)
@@ -114,12 +125,9 @@ int reach_file(const struct mapper *mapper, const struct map_report *report, uin
 
 	AUTO_CLOSE int root = open_root(mapper, &alive);
 
-	if (!file_system_answers(report->device, root, report->path))
-		return -1;
 	/* /proc/PID/maps spells paths from our root, and mmap records from the process's. */
-	if ((root < 0 || !consider(&search, file_find(root, report->path, 0),
-				   alive ? BY_LIVE_PATH : BY_PATH)) &&
-	    !consider(&search, file_find(-1, report->path, 0), alive ? BY_FOREIGN_PATH : BY_PATH))
+	if ((root < 0 || !consider_path(&search, root, alive ? BY_LIVE_PATH : BY_PATH)) &&
+	    !consider_path(&search, -1, alive ? BY_FOREIGN_PATH : BY_PATH))
 		errno = search.failure;
 	return search.found;
 }
