@@ -102,7 +102,11 @@ static void add_entry(struct cut *cut, const struct table_entry *counted)
 		naming_note_sampled(&cut->profile->naming, entry.data, slice->end);
 		walked = walked->caller;
 	}
-	entry.stack = walked ? profile_intern(cut->profile, walked, slice->end) : NULL;
+	/* An event with stacks may be read at the samples of one without. */
+	if (walked)
+		entry.stack = profile_intern(cut->profile, walked, slice->end);
+	else if (!(slice->lacks & DETAIL_STACK))
+		entry.stack = stacks_root(&cut->profile->stacks, true);
 	vec_push(&slice->entries, entry);
 	entry.task->process->sampled_at = MAX(entry.task->process->sampled_at, slice->end);
 	naming_note_sampled(&cut->profile->naming, entry.location, slice->end);

@@ -24,7 +24,7 @@ enum detail {
 
 struct entry {
 	struct location *location;
-	struct stack *stack; /* of its callers, or NULL */
+	struct stack *stack; /* of its callers; NULL only where the slice lacks stacks */
 	struct task *task;
 	struct location *data; /* that it touched, or NULL */
 	uint64_t period;
