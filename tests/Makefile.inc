@@ -7,7 +7,7 @@ SHELL_TESTS = tests/sampling.test tests/screen.test tests/stat.test tests/events
 	tests/recordings.test tests/record.test tests/memory.test tests/text.test tests/files.test \
 	tests/completion.test tests/install.test
 UNIT_TESTS = tests/unit/base tests/unit/event tests/unit/history tests/unit/listing \
-	tests/unit/manual tests/unit/memory tests/unit/metrics tests/unit/space tests/unit/symbols \
+	tests/unit/manual tests/unit/memory tests/unit/metrics tests/unit/scope tests/unit/space tests/unit/symbols \
 	tests/unit/unwind tests/unit/waits
 CMOCKA_LDADD = $(LDADD) $(CMOCKA_LIBS)
 tests_unit_base_LDADD = $(CMOCKA_LDADD)
@@ -19,6 +19,7 @@ tests_unit_memory_LDADD = $(CMOCKA_LDADD)
 tests_unit_memory_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=machine_open_event
 tests_unit_metrics_LDADD = $(CMOCKA_LDADD)
 tests_unit_unwind_LDADD = $(CMOCKA_LDADD)
+tests_unit_scope_LDADD = $(CMOCKA_LDADD)
 tests_unit_space_LDADD = $(CMOCKA_LDADD)
 tests_unit_symbols_LDADD = $(CMOCKA_LDADD)
 tests_unit_waits_LDADD = $(CMOCKA_LDADD)

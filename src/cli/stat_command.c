@@ -25,7 +25,7 @@ struct stat_run {
 	bool printed;
 };
 
-static struct error *find_target(struct stat_run *stat)
+static struct error *find_target(struct stat_run *stat, struct counter_scope *scope)
 {
 	struct options *options = stat->options;
 	struct machine machine = stat->run->machine;
@@ -39,7 +39,7 @@ static struct error *find_target(struct stat_run *stat)
 
 	if (!error) {
 		target_scan(&options->target, &tasks, true, NULL);
-		error = scope_init(&stat->scope, &machine, &options->target, &tasks, &options->cpus,
+		error = scope_init(scope, &machine, &options->target, &tasks, &options->cpus,
 				   &(struct identity){ 0 });
 		if (error)
 			REPLACE(error->message, xasprintf("cannot count %s: %s",
@@ -49,19 +49,18 @@ static struct error *find_target(struct stat_run *stat)
 	return error;
 }
 
-static struct error *make_scope(struct stat_run *stat)
+static struct error *make_scope(void *context, struct counter_scope *scope)
 {
+	struct stat_run *stat = context;
 	const struct options *options = stat->options;
-	struct counter_scope *scope = &stat->scope;
 	const int_vec *online = &stat->run->machine.cpus;
 
-	counter_scope_deinit(scope);
 	if (stat->on_command) {
 		vec_push(&scope->threads, stat->run->launch.pid);
 		scope->heirs = options->target.no_inherit ? HEIRS_THREADS : HEIRS_ALL;
 		scope->from_exec = true;
 	} else {
-		TRY(find_target(stat));
+		TRY(find_target(stat, scope));
 	}
 	scope->paused = true;
 	if (!scope->cpus.count && options->stat.split && options->stat.split != SPLIT_THREAD)
@@ -186,9 +185,9 @@ static struct error *count_once(struct stat_run *stat)
 	if (stat->options->launch)
 		TRY(run_launch(stat->run, to_stdout ? LAUNCH_TO_STDERR : LAUNCH_SHARE));
 	launch_raise_descriptor_limit();
-	TRY(make_scope(stat));
-	TRY(counters_init(&stat->counters, &stat->run->machine, plan->events.items,
-			  plan->events.count, &stat->scope));
+	counter_scope_deinit(&stat->scope);
+	TRY(scope_open(&stat->counters, &stat->run->machine, &plan->events, &stat->scope,
+		       make_scope, stat));
 	if (stat->counters.refused && !stat->stats.parts.count)
 		vec_push(&stat->style.notes,
 			 xasprintf("%zu of the target's threads may not be counted; %s",

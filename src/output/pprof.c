@@ -172,7 +172,7 @@ static void add_entry(const struct entry *entry, void *context)
 
 	key = hash_mix(key, hash_string(0, task->process->shown.name));
 	key = hash_mix(key, hash_string(0, task->name));
-	key = hash_mix(key, task->cgroup ? task->cgroup->id : 0);
+	key = hash_mix(key, task->cgroup ? task->cgroup->key : 0);
 	pprof->stamp++;
 	for (struct frames frames = frames_of(entry); frames.location; frames_next(&frames)) {
 		size_t at = location_index(pprof, frames.location);

@@ -103,7 +103,7 @@ uint64_t entry_value(const struct entry *entry, unsigned field)
 	case FIELD_CPU:
 		return entry->cpu;
 	case FIELD_CGROUP:
-		return task->cgroup ? task->cgroup->id : 0;
+		return task->cgroup ? task->cgroup->key : 0;
 	case FIELD_OBJECT:
 		return entry_object(entry)->serial;
 	case FIELD_LINE:

@@ -1,5 +1,6 @@
 #include "profile/gauge.h"
 
+#include "profile/scope.h"
 #include "source/probe.h"
 
 /* Each is read at every refresh. */
@@ -71,20 +72,21 @@ static void make_plan(struct gauge *gauge)
 		add(gauge, &prober, "cpus");
 }
 
-static struct error *try_to_open(struct gauge *gauge)
+static struct error *find_scope(void *context, struct counter_scope *scope)
 {
+	struct gauge *gauge = context;
 	struct identity zoom = gauge->aim.zoom;
-	struct error *error = monitor_scope(gauge->monitor, &zoom, &gauge->scope);
+	struct error *error = monitor_scope(gauge->monitor, &zoom, scope);
 
 	gauge->followed = zoom.fields;
 	gauge->renewal = monitor_renewal(gauge->monitor);
 	if (error)
 		return error;
 
-	size_t threads = gauge->scope.threads.count;
+	size_t threads = scope->threads.count;
 	size_t clocks = pmus_core()->count > 1 ? gauge->machine->cpus.count : 0;
 
-	if (threads * (gauge->plan.events.count * MAX(gauge->scope.cpus.count, 1) + clocks) >
+	if (threads * (gauge->plan.events.count * MAX(scope->cpus.count, 1) + clocks) >
 	    MOST_DESCRIPTORS)
 		return error_create("%zu threads are too many; zoom into a process or a thread",
 				    threads);
@@ -92,14 +94,14 @@ static struct error *try_to_open(struct gauge *gauge)
 	vec_foreach(event, &gauge->plan.events)
 		if (event->attr.type == PERF_TYPE_SOFTWARE)
 			event->group = threads ? 0 : SOFTWARE_GROUP;
-	return counters_init(&gauge->counters, gauge->machine, gauge->plan.events.items,
-			     gauge->plan.events.count, &gauge->scope);
+	return NULL;
 }
 
 static void open_counters(struct gauge *gauge)
 {
 	close_counters(gauge);
-	gauge->problem = try_to_open(gauge);
+	gauge->problem = scope_open(&gauge->counters, gauge->machine, &gauge->plan.events,
+				    &gauge->scope, find_scope, gauge);
 	if (gauge->problem)
 		counters_deinit(&gauge->counters);
 }
@@ -138,7 +140,7 @@ static void add_count(void *context, size_t event, struct site site, struct coun
 	count_add((struct count *)context + event, count);
 }
 
-void gauge_read(struct gauge *gauge)
+void gauge_read(struct gauge *gauge, uint64_t until)
 {
 	if (!gauge->aimed)
 		return;
@@ -146,8 +148,12 @@ void gauge_read(struct gauge *gauge)
 	struct gauge_mark mark = vec_last(&gauge->marks);
 
 	mark.counts = xcopy(mark.counts, gauge->plan.events.count * sizeof(*mark.counts));
-	if (!gauge->problem)
-		mark.duration += counters_read(&gauge->counters, add_count, mark.counts);
+	if (!gauge->problem) {
+		uint64_t since = gauge->counters.read_at,
+			 elapsed = counters_read(&gauge->counters, add_count, mark.counts);
+
+		mark.duration += MIN(elapsed, until - MIN(until, since));
+	}
 
 	size_t count = gauge->marks.count;
 
@@ -165,7 +171,7 @@ void gauge_read(struct gauge *gauge)
 
 void gauge_zero(struct gauge *gauge)
 {
-	gauge_read(gauge);
+	gauge_read(gauge, NEVER);
 	if (gauge->aimed)
 		start_marks(gauge);
 }

@@ -44,7 +44,8 @@ void gauge_deinit(struct gauge *gauge);
 void gauge_aim(struct gauge *gauge, const struct gauge_aim *aim);
 /* Forgets what has been counted. */
 void gauge_zero(struct gauge *gauge);
-void gauge_read(struct gauge *gauge);
+/* Time after `until` is no time: the target was gone. */
+void gauge_read(struct gauge *gauge, uint64_t until);
 /* Makes `reading` that of the last `window`, or with 0 of all the time. */
 void gauge_sum(struct gauge *gauge, uint64_t window);
 /* NAN if it is not known. */

@@ -190,6 +190,7 @@ static void publish(struct monitor *monitor)
 		.refreshed = monitor->refresh,
 		.cpus = monitor->config.replay ? monitor->status.cpus : monitor->live.cpus.count,
 		.target_exited = monitor->exited,
+		.exit_time = monitor->profile.tasks.watched_exit,
 		.finished = !monitor->running,
 		.unattached = monitor->live.unattached,
 	};
@@ -433,7 +434,7 @@ static struct error *change_events(struct monitor *monitor, sampling_vec *wanted
 		return error_create(monitor->config.replay
 					    ? "This is a recording; nothing more can be sampled"
 					    : "sampling has ended");
-	if (monitor->exited && !target_may_return(monitor->config.live.target))
+	if (monitor->exited)
 		return error_create("the target has exited, so there is nothing left to sample");
 	TRY(live_open(&monitor->live, wanted, &opened));
 	cut_now(monitor);

@@ -29,7 +29,8 @@ struct monitor_status {
 	uint64_t refreshed; /* the end of the latest refresh, whose names have had time to load */
 	size_t cpus;
 	bool target_exited;
-	bool finished; /* sampling has ended and all is published */
+	uint64_t exit_time; /* if so */
+	bool finished;	    /* sampling has ended and all is published */
 	struct unattached unattached;
 };
 

@@ -1,5 +1,8 @@
 #include "profile/scope.h"
 
+/* For opening counters again, while the target keeps starting tasks. */
+#define PATIENCE (30 * MILLISECOND)
+
 static void add_process(struct counter_scope *scope, const struct tasks *tasks,
 			const struct identity *zoom)
 {
@@ -34,14 +37,20 @@ static void add_cgroups(struct counter_scope *scope, const struct cgroups *cgrou
 	}
 }
 
+static const struct cgroup *find_cgroup(const struct cgroups *cgroups, const struct identity *zoom)
+{
+	hash_foreach(struct cgroup, cgroup, &cgroups->by_id)
+		if (zoom->fields & FIELD(CGROUP) && cgroup->key == zoom->values[FIELD_CGROUP])
+			return cgroup;
+	return NULL;
+}
+
 struct error *scope_init(struct counter_scope *scope, const struct machine *machine,
 			 const struct target *target, struct tasks *tasks, const int_vec *cpus,
 			 struct identity *zoom)
 {
 	const struct cgroups *cgroups = &tasks->cgroups;
-	const struct cgroup *cgroup =
-		zoom->fields & FIELD(CGROUP) ? hash_get(&cgroups->by_id, zoom->values[FIELD_CGROUP])
-					     : NULL;
+	const struct cgroup *cgroup = find_cgroup(cgroups, zoom);
 	bool by_cpu = machine->cpu_wide && !target_is_service(target) && !target->has_uid;
 	bool by_cgroup = by_cpu && cgroups->ids_usable && cgroups->mount;
 
@@ -68,4 +77,47 @@ struct error *scope_init(struct counter_scope *scope, const struct machine *mach
 		target_scan(target, tasks, false, &scope->threads);
 	}
 	return scope->threads.count ? NULL : error_create("nothing of it is running");
+}
+
+static bool has_grown(const struct counter_scope *old, const struct counter_scope *fresh)
+{
+	struct hash known = { 0 };
+	bool grown = false;
+
+	vec_foreach(tid, &old->threads)
+		hash_add(&known, (uint64_t)*tid);
+	vec_foreach(tid, &fresh->threads)
+		grown |= hash_add(&known, (uint64_t)*tid);
+	hash_deinit(&known);
+	return grown;
+}
+
+/* A task that began meanwhile may or may not have inherited them, so all are opened again. */
+struct error *scope_open(struct counters *counters, const struct machine *machine,
+			 const event_vec *events, struct counter_scope *scope, scope_finder *find,
+			 void *context)
+{
+	long newest = proc_newest_pid();
+
+	TRY(find(context, scope));
+	for (uint64_t deadline = NEVER;;) {
+		struct counter_scope fresh = { 0 };
+
+		TRY(counters_init(counters, machine, events->items, events->count, scope));
+		deadline = MIN(deadline, clock_now() + PATIENCE);
+		if (!scope->threads.count || scope->heirs == HEIRS_NONE || scope->from_exec ||
+		    clock_now() > deadline)
+			return NULL;
+
+		long before = TAKE_OR(newest, proc_newest_pid());
+		AUTO_ERROR struct error *gone = before == newest ? NULL : find(context, &fresh);
+
+		if (gone || !has_grown(scope, &fresh)) {
+			counter_scope_deinit(&fresh);
+			return NULL;
+		}
+		counters_deinit(counters);
+		counter_scope_deinit(scope);
+		*scope = fresh;
+	}
 }

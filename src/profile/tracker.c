@@ -159,7 +159,11 @@ static struct task *check_task(const struct tracker *tracker, struct task *task,
 		tracker->shelf ? hash_get(&tasks->cgroups.by_id, sample->cgroup)
 			       : cgroups_find(&tasks->cgroups, sample->cgroup, sample->tid);
 
-	if (cgroup && cgroup != task->cgroup) {
+	/* A switch has no id of a cgroup, and the first sample that has one tells of no move. */
+	bool is_same = cgroup && task->cgroup && task->settled && !task->cgroup_id &&
+		       cgroup->key == task->cgroup->key;
+
+	if (cgroup && cgroup != task->cgroup && !is_same) {
 		if (task->settled)
 			task = tasks_split(tasks, task, sample->time);
 		task_set_cgroup(task, cgroup);

@@ -101,7 +101,8 @@ static struct cgroup *intern(struct cgroups *cgroups, uint64_t id, const char *p
 	if (cgroup)
 		return cgroup;
 	cgroup = NEW(struct cgroup);
-	*cgroup = (struct cgroup){ id, xstrdup(path), cgroup_label(path), 0, clock_now() };
+	*cgroup = (struct cgroup){ id, hash_string(0, path), xstrdup(path), cgroup_label(path),
+				   0,  clock_now() };
 	hash_set(&cgroups->by_id, id, cgroup);
 	return cgroup;
 }

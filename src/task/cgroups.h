@@ -14,8 +14,9 @@
 
 struct cgroup {
 	uint64_t id;
-	char *path;  /* raw, from the hierarchy's root */
-	char *label; /* clean: the systemd unit, the container's short id, or else the path */
+	uint64_t key; /* of its path: a unit that is restarted has another id, and the same row */
+	char *path;   /* raw, from the hierarchy's root */
+	char *label;  /* clean: the systemd unit, the container's short id, or else the path */
 	unsigned references;
 	uint64_t created;
 };

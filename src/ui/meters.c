@@ -28,6 +28,7 @@ void meters_update(struct app *app, bool refreshed)
 		.with_pmu = monitor_spares_counters(app->session->monitor),
 	};
 	bool ended = status->finished || status->target_exited;
+	uint64_t until = status->target_exited ? status->exit_time : app->gauge_ended ? 0 : NEVER;
 
 	/* The first names come first. */
 	if (!app->slices.count || app->session->recording ||
@@ -38,7 +39,7 @@ void meters_update(struct app *app, bool refreshed)
 		gauge_deinit(&app->gauge);
 		app->gauge.aimed = false;
 	} else if (refreshed && !(ended && app->gauge_ended)) {
-		gauge_read(&app->gauge);
+		gauge_read(&app->gauge, until);
 		app->gauge_ended = ended;
 	}
 	if (!app->session->style->no_counters || aim.deep)
