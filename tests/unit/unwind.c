@@ -357,7 +357,8 @@ TEST(a_trail_changes_no_walk)
 	fresh.end = text.end;
 	for (size_t i = 0; i < STACK_WORDS; i++)
 		words[i] = random_word(&callers, i, &seed);
-	for (int walk = 0; walk < 20000; walk++) {
+	/* How often a trail is met depends on the frames that this build happens to have. */
+	for (int walk = 0; walk < 20000 || (skipped < 20000 && walk < 200000); walk++) {
 		for (size_t changes = random_below(&seed, 6), at; changes--;
 		     words[at] = random_word(&callers, at, &seed))
 			at = random_below(&seed, SHORT_STACK);
