@@ -90,7 +90,7 @@ static void collect_until_done(struct collectors *collectors, struct feed *feeds
 
 		last = !producing;
 		for (int i = 0; i < 4; i++)
-			collectors_run(collectors, feeds, RINGS, NEVER, &deferred);
+			collectors_run(collectors, feeds, RINGS, NEVER, false, &deferred);
 		profile_cut(&profile, &(slice_vec){ &slice, 1, 1 });
 		profile_lock(&profile);
 		profile_publish(&profile);

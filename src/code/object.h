@@ -70,20 +70,20 @@ struct object {
 
 #define NO_ROW_HINT UINT32_MAX
 
+/* What counting needs lies together, from the key to the flags. */
 struct function {
 	struct object *object;
 	char *name;   /* raw; NULL if it has none */
 	uint64_t key; /* the same whenever this function is made again */
 	unsigned references;
-	uint32_t
-		row_hint; /* the reader's; counting needs these three, so they share a cache line */
-	uint64_t start, size; /* the size is 0 where only an address is known */
-	uint64_t offset;      /* of its start */
+	uint32_t row_hint; /* the reader's */
 	bool idle;
 	bool starts_thread;	/* nothing of interest calls it */
 	bool ends_stack;	/* it has switched stacks, and what seems to call it is long gone */
 	bool in_program;	/* and not in a library */
 	bool catch_all;		/* all of a process's JIT code that has no name */
+	uint64_t start, size;	/* the size is 0 where only an address is known */
+	uint64_t offset;	/* of its start */
 	struct function *host;	/* for an inlined call: the function or the call that it is in */
 	uint8_t *code;		/* kept when its file was let go */
 	struct location *whole; /* stands for it once instructions have been given up */

@@ -29,6 +29,8 @@ struct collectors {
 	size_t feed_count;
 	atomic_size_t next_feed;
 	uint64_t until;
+	bool may_pause;
+	atomic_bool paused;
 };
 
 unsigned collectors_count_for(size_t cpus)
@@ -81,8 +83,9 @@ static void drain(struct collector *collector, struct feed *feed)
 	const struct perf_event_header *record;
 	struct locate_cache *cache = &collector->cache;
 	uint64_t period = 0;
+	bool paused = false;
 
-	for (ring_begin(&ring); (record = ring_peek(&ring, &collector->scratch));
+	for (ring_begin(&ring); !paused && (record = ring_peek(&ring, &collector->scratch));
 	     ring_advance(&ring, record)) {
 		if (record->type != PERF_RECORD_SAMPLE) {
 			feed->lost += record_lost_count(record);
@@ -101,11 +104,15 @@ static void drain(struct collector *collector, struct feed *feed)
 		if (!has_cgroup || sample.tid < least_own_tid)
 			sample.cgroup = 0;
 		period += sample.period;
-		if (!locate_again(cache, &sample) &&
-		    !(locator->copies ? locate_copy(locator, cache, record, &sample, false)
-				      : locate_sample(locator, cache, &sample, false)))
-			defer(collector, feed, record, &sample);
+		if (locate_again(cache, &sample) ||
+		    (locator->copies ? locate_copy(locator, cache, record, &sample, false)
+				     : locate_sample(locator, cache, &sample, false)))
+			continue;
+		defer(collector, feed, record, &sample);
+		paused = sample.stack.bytes && collector->crew->may_pause;
 	}
+	if (paused)
+		collector->crew->paused = true;
 	locate_flush(locator, cache);
 	feed->idle = sample.pid == 0;
 	feed->period += period;
@@ -186,14 +193,16 @@ void collectors_destroy(struct collectors *crew)
 	free(crew);
 }
 
-void collectors_run(struct collectors *crew, struct feed *feeds, size_t count, uint64_t until,
-		    sample_vec *deferred)
+bool collectors_run(struct collectors *crew, struct feed *feeds, size_t count, uint64_t until,
+		    bool may_pause, sample_vec *deferred)
 {
 	pthread_mutex_lock(&crew->lock);
 	crew->feeds = feeds;
 	crew->feed_count = count;
 	crew->next_feed = 0;
 	crew->until = until;
+	crew->may_pause = may_pause;
+	crew->paused = false;
 	crew->round++;
 	crew->open = true;
 	pthread_cond_broadcast(&crew->begun);
@@ -213,6 +222,7 @@ void collectors_run(struct collectors *crew, struct feed *feeds, size_t count, u
 			vec_append(deferred, own->items, own->count);
 		vec_deinit(own);
 	}
+	return !crew->paused;
 }
 
 struct locate_cache *collectors_cache(struct collectors *crew, size_t index)

@@ -36,8 +36,11 @@ unsigned collectors_count_for(size_t cpus);
 /*
  * Counts the samples up to `until`, and returns when every collector has left the table. Samples
  * for which the model thread must first find something out are appended to `deferred` instead.
+ *
+ * Those that follow such a sample are mostly like it, and copied stacks are dear to copy again. So
+ * with `may_pause`, a ring of them is left there, and it returns false.
  */
-void collectors_run(struct collectors *crew, struct feed *feeds, size_t count, uint64_t until,
-		    sample_vec *deferred);
+bool collectors_run(struct collectors *crew, struct feed *feeds, size_t count, uint64_t until,
+		    bool may_pause, sample_vec *deferred);
 /* Between rounds. The first is the model thread's; NULL after the last. */
 struct locate_cache *collectors_cache(struct collectors *crew, size_t index);

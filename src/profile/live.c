@@ -5,6 +5,8 @@
 
 #include "source/probe.h"
 
+/* Each wakes the collectors once more. */
+#define MOST_PAUSES 16
 #define HOTPLUG_PERIOD (900 * MILLISECOND)
 
 /* Closing a descriptor takes it out again. */
@@ -309,12 +311,14 @@ void live_disable(struct live *live)
 		stream_enable(&(*sampler)->sampler.stream, false);
 }
 
-void live_collect(struct live *live, uint64_t until)
+/* Returns whether all the rings have been read that far. */
+static bool collect(struct live *live, uint64_t until, bool may_pause)
 {
-	struct locate_cache *own = collectors_cache(live->collectors, 0), *cache;
+	struct locate_cache *own = collectors_cache(live->collectors, 0);
 	sample_vec deferred = { 0 };
+	bool done = collectors_run(live->collectors, live->feeds.items, live->feeds.count, until,
+				   may_pause, &deferred);
 
-	collectors_run(live->collectors, live->feeds.items, live->feeds.count, until, &deferred);
 	vec_foreach(kept, &deferred) {
 		if (live->recorder) {
 			tracker_learn(&live->tracker, &kept->sample);
@@ -326,6 +330,15 @@ void live_collect(struct live *live, uint64_t until)
 		free(kept->record);
 	}
 	vec_deinit(&deferred);
+	return done;
+}
+
+void live_collect(struct live *live, uint64_t until)
+{
+	struct locate_cache *cache;
+
+	for (int pauses = 0; !collect(live, until, pauses < MOST_PAUSES);)
+		pauses++;
 	if (live->switches)
 		switches_collect(live->switches, until);
 	for (size_t i = 0; live->recorder && (cache = collectors_cache(live->collectors, i)); i++)

@@ -294,6 +294,7 @@ void record_copy_sample(byte_vec *copies, const struct perf_event_header *record
 	/* With no room, the size of the copy is left out too. */
 	const uint8_t *rest = bytes + room + (kept ? 0 : sizeof(uint64_t));
 
+	vec_reserve(copies, record->size - room + kept);
 	vec_append(copies, start, (size_t)(bytes - start) - sizeof(room));
 	vec_append(copies, &kept, sizeof(kept));
 	vec_append(copies, bytes, sample->stack.size);
