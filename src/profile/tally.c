@@ -175,12 +175,14 @@ static void count_entries(struct tally *tally, const struct slice *slice, size_t
 	for (size_t i = first; i < end; i++) {
 		const struct entry *entry = &slice->entries.items[i];
 
-		if (slice_prefetch(slice, entry) && by_function) {
+		if (slice_prefetch(slice, entry) && tally->all_fields & CODE_FIELDS) {
 			const struct function *function =
 				entry[ENTRIES_AHEAD * 2 / 3].location->function;
 
+			prefetch(function);
 			prefetch(function ? &function->row_hint : NULL);
-			tally_prefetch_row(tally, entry[ENTRIES_AHEAD / 3].location);
+			if (by_function)
+				tally_prefetch_row(tally, entry[ENTRIES_AHEAD / 3].location);
 		}
 		count_entry(tally, entry, sign);
 		tally->moving.period += entry->period;

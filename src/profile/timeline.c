@@ -57,7 +57,9 @@ void timeline_update(struct timeline *timeline, struct profile *profile, const s
 	for (size_t i = slices->count, done = 0; i-- > 0;) {
 		if (!timeline->points.items[i].is_due)
 			continue;
-		if (done++ && query->haste && clock_now() > query->haste->deadline) {
+		/* Rows come first; once they are counted, it always gets on by a slice. */
+		if (query->haste && (done++ || query->haste->unfinished) &&
+		    clock_now() > query->haste->deadline) {
 			query->haste->unfinished = true;
 			return;
 		}
