@@ -9,6 +9,13 @@
 #define MANY_ENTRIES 20000
 #define MERGE_PERIOD (16 * SECOND)
 
+/* `sign` is 1, or SIZE_MAX when it leaves. */
+static void charge(struct history *history, const struct slice *slice, size_t sign)
+{
+	history->bytes += slice->bytes * sign;
+	history->task_bytes += slice->task_bytes * sign;
+}
+
 void history_hold(slice_vec *held, struct slice *slice)
 {
 	slice->references++;
@@ -45,7 +52,7 @@ void history_forget(struct history *history, uint64_t until)
 
 	for (; count < history->slices.count && history->slices.items[count]->end <= until;
 	     count++) {
-		history->bytes -= history->slices.items[count]->bytes;
+		charge(history, history->slices.items[count], SIZE_MAX);
 		release(history, history->slices.items[count]);
 	}
 	vec_remove(&history->slices, 0, count);
@@ -82,7 +89,7 @@ void history_deinit(struct history *history, struct tasks *tasks)
 void history_add(struct history *history, struct slice *slice)
 {
 	vec_push(&history->slices, slice);
-	history->bytes += slice->bytes;
+	charge(history, slice, 1);
 }
 
 static uint64_t age_of(const struct history *history, size_t index)
@@ -113,7 +120,7 @@ static void merge(struct history *history, size_t first, size_t second, unsigned
 	if (first != second)
 		vec_remove(&history->slices, first, 1);
 	for (size_t i = 0; i < count; i++) {
-		history->bytes -= parts[i]->bytes;
+		charge(history, parts[i], SIZE_MAX);
 		release(history, parts[i]);
 	}
 	collect_garbage(history, tasks);
@@ -121,7 +128,7 @@ static void merge(struct history *history, size_t first, size_t second, unsigned
 	slice_seal(sum);
 	if (unlocked)
 		pthread_mutex_lock(history->lock);
-	history->bytes += sum->bytes;
+	charge(history, sum, 1);
 }
 
 /* The live window counts too, but may take no more than half of the cap from the past. */
@@ -193,12 +200,8 @@ static void give_up(struct history *history, uint64_t age, unsigned details, str
 static void fold_ended_tasks(struct history *history, struct tasks *tasks)
 {
 	unsigned details = (DETAIL_THREAD | DETAIL_DEAD_PROCESS) & ~history->policy.needs;
-	size_t bytes = 0, count = count_older(history, history->policy.live);
+	size_t bytes = history->task_bytes, count = count_older(history, history->policy.live);
 
-	if (history->bytes <= history->policy.cap / 2)
-		return;
-	vec_foreach(slice, &history->slices)
-		bytes += (*slice)->task_bytes;
 	for (size_t i = 0; i < count && bytes > history->policy.cap / 2; i++) {
 		const struct slice *slice = history->slices.items[i];
 

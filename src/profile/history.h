@@ -27,7 +27,7 @@ struct history {
 	slice_vec slices;
 	pthread_mutex_t
 		*lock; /* to let go of during long work; NULL if a reader may forget slices */
-	size_t bytes;  /* of those */
+	size_t bytes, task_bytes; /* of those */
 	uint64_t next_merge;
 	slice_vec garbage; /* without references, for the model thread to destroy */
 };
