@@ -76,6 +76,12 @@ static void begin(struct question *question, int fd, const char *path)
 	}
 }
 
+/* On a crowded machine the asking thread may be late, so what was local is not waited for. */
+static bool is_awaited(const struct question *question, uint64_t asked)
+{
+	return question->is_open && question->asked == asked && !question->local_until;
+}
+
 bool file_system_answers(uint64_t device, int fd, const char *path)
 {
 	/* A block device's file system answers by itself. */
@@ -93,11 +99,11 @@ bool file_system_answers(uint64_t device, int fd, const char *path)
 	uint64_t asked = question->asked;
 	struct timespec deadline = clock_to_monotonic(asked + patience);
 
-	while (question->is_open && question->asked == asked &&
+	while (is_awaited(question, asked) &&
 	       pthread_cond_clockwait(&answered, &lock, CLOCK_MONOTONIC, &deadline) == 0)
 		continue;
 
-	bool answers = !question->is_open || question->asked != asked;
+	bool answers = !is_awaited(question, asked);
 
 	pthread_mutex_unlock(&lock);
 	if (!answers)

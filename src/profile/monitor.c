@@ -27,8 +27,9 @@
 #define SCREEN_PATIENCE (20 * MILLISECOND)
 #define REPORT_PATIENCE (10 * SECOND)
 
-/* How long rings and keys wait for a file system. */
-#define FILE_SYSTEM_PATIENCE (500 * MILLISECOND)
+/* How long rings and keys wait for a file system. A ring of stacks has a quarter second to spare.
+ */
+#define FILE_SYSTEM_PATIENCE (200 * MILLISECOND)
 #define LOCK_RETRY (2 * MILLISECOND)
 #define RESCAN_PERIOD SECOND
 #define RENEWAL_PERIOD (10 * SECOND)
