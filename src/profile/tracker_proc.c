@@ -192,7 +192,8 @@ static void resolve_doubt(struct image *image, const struct space *reading, uint
 	mappings_foreach(mapping, &known->current) {
 		uint64_t confirmed = mapping->start;
 
-		for (const struct mapping *now; (now = space_find_current(reading, confirmed)) &&
+		for (const struct mapping *now; confirmed < mapping->end &&
+						(now = space_find_current(reading, confirmed)) &&
 						mapping_agrees(now, mapping);)
 			confirmed = now->end;
 		if (confirmed < mapping->end && mapping->from < gap_end)
