@@ -174,13 +174,14 @@ void table_drain(struct table *table, void (*visit)(const struct table_entry *en
 		 void *context)
 {
 	struct table_level *first = table->first;
+	bool spilled = first->next;
 	size_t fitting = size_for(table_count(table));
 
 	for (const struct table_level *level = first; level; level = level->next)
 		for (const struct counted *at = level->entries, *end = at + level_count(level);
 		     at < end; at++)
 			visit(&(struct table_entry){ at->key, at->samples, at->period }, context);
-	if (first->next || first->size > fitting * 4) {
+	if (spilled || first->size > fitting * 4) {
 		table_deinit(table);
 		table->first = level_create(fitting);
 	} else {
