@@ -35,6 +35,11 @@ static inline void prefetch(const void *address)
 	__asm__ volatile("");
 }
 
+/* Of a structure, from its start to that member, which is less than two cache lines in. */
+#define prefetch_up_to(pointer, member)                                                            \
+	(prefetch(pointer), prefetch((const char *)((uintptr_t)(pointer) +                         \
+						    offsetof(__typeof__(*(pointer)), member))))
+
 void alloc_on_failure(void (*handler)(void));
 /* Passes on the result of a library call that fails only for lack of memory. */
 RETURNS_NONNULL void *alloc_check(void *pointer);

@@ -86,11 +86,11 @@ struct function {
 	bool ends_stack;	/* it has switched stacks, and what seems to call it is long gone */
 	bool in_program;	/* and not in a library */
 	bool catch_all;		/* all of a process's JIT code that has no name */
+	struct location *whole; /* stands for it once instructions have been given up */
+	uint8_t *code;		/* kept when its file was let go */
 	uint64_t start, size;	/* the size is 0 where only an address is known */
 	uint64_t offset;	/* of its start */
 	struct function *host;	/* for an inlined call: the function or the call that it is in */
-	uint8_t *code;		/* kept when its file was let go */
-	struct location *whole; /* stands for it once instructions have been given up */
 
 	/* The reader's, made when it is first shown. */
 	char *short_name, *long_name;

@@ -122,8 +122,9 @@ static void add_batch(struct cut *cut)
 	for (size_t i = 0; i < cut->batched; i++) {
 		const struct table_key *key = &cut->batch[i].key;
 		const struct walked *walked = key->walked;
+		const struct location *location = hash_get(&key->object->locations, key->offset);
 
-		prefetch(hash_get(&key->object->locations, key->offset));
+		prefetch_up_to(location, is_nameless);
 		for (int depth = 0; walked && depth < 8; depth++, walked = walked->caller)
 			hash_prefetch(&cut->profile->stacks.all, walked->key);
 	}
@@ -138,8 +139,7 @@ static void take_entry(const struct table_entry *counted, void *context)
 
 	hash_prefetch(&counted->key.object->locations, counted->key.offset);
 	prefetch(counted->key.walked);
-	prefetch(counted->key.task);
-	prefetch(&counted->key.task->references);
+	prefetch_up_to(counted->key.task, references);
 	cut->batch[cut->batched++] = *counted;
 	if (cut->batched == ENTRIES_AHEAD)
 		add_batch(cut);

@@ -60,7 +60,10 @@ void slice_seal(struct slice *slice)
 	vec_foreach(entry, &slice->entries) {
 		const struct task *task = entry->task;
 
-		slice_prefetch(slice, entry);
+		if (slice->lacks & DETAIL_INSTRUCTION)
+			slice_prefetch_function(slice, entry);
+		else
+			slice_prefetch(slice, entry);
 		slice->bytes += sizeof(*entry) + location_bytes(entry->location);
 		slice->bytes += entry->data ? location_bytes(entry->data) : 0;
 		/* A task is charged once history alone keeps it. */
@@ -220,6 +223,12 @@ static void add_entry(struct slice *slice, struct hash *index, struct entry entr
 	drop_entry(&entry, tasks);
 }
 
+static void prefetch_whole(const struct function *function)
+{
+	if (function)
+		prefetch_up_to(function->whole, references);
+}
+
 /* In batches, so that the index is on its way from memory before it is needed. */
 static void add_entries(struct slice *sum, struct hash *index, const struct slice *part,
 			struct tasks *tasks)
@@ -232,13 +241,18 @@ static void add_entries(struct slice *sum, struct hash *index, const struct slic
 		for (size_t i = 0; i < count; i++) {
 			const struct entry *entry = &part->entries.items[first + i];
 
-			if (slice_prefetch(part, entry) &&
-			    entry[ENTRIES_AHEAD / 2].location->function)
-				prefetch(&entry[ENTRIES_AHEAD / 2].location->function->whole);
+			if (slice_prefetch_function(part, entry) && sum->lacks & DETAIL_INSTRUCTION)
+				prefetch_whole(entry[ENTRIES_AHEAD / 3].location->function);
 			entries[i] = coarsen(*entry, sum->lacks, tasks);
 		}
 		for (size_t i = 0; i < count; i++)
 			hash_prefetch(index, keys[i] = key_of(&entries[i], sum->lacks));
+		for (size_t i = 0; i < count; i++) {
+			size_t at = hash_get_index(index, keys[i]);
+
+			if (at < sum->entries.count)
+				prefetch(&sum->entries.items[at].period);
+		}
 		for (size_t i = 0; i < count; i++)
 			add_entry(sum, index, entries[i], keys[i], tasks);
 	}
@@ -253,7 +267,8 @@ struct slice *slice_merge(struct slice *const *slices, size_t count, unsigned la
 
 	for (size_t i = 0; i < count; i++)
 		lacks |= slices[i]->lacks;
-	hash_reserve(&index, slices[0]->entries.count);
+	hash_reserve(&index,
+		     slices[0]->entries.count + slices[count - 1]->entries.count * (count > 1) / 2);
 	sum->lacks = lacks;
 	for (size_t i = 0; i < count; i++) {
 		totals_add(&sum->totals, &slices[i]->totals);

@@ -113,9 +113,21 @@ static inline bool slice_prefetch(const struct slice *slice, const struct entry 
 {
 	if (slice->entries.items + slice->entries.count - entry <= ENTRIES_AHEAD)
 		return false;
-	prefetch(entry[ENTRIES_AHEAD].location);
-	prefetch(entry[ENTRIES_AHEAD].task);
+	prefetch_up_to(entry[ENTRIES_AHEAD].location, references);
+	prefetch_up_to(entry[ENTRIES_AHEAD].task, references);
 	prefetch(entry[ENTRIES_AHEAD].stack);
+	return true;
+}
+
+/* The same, and the function of an entry that is nearer. */
+static inline bool slice_prefetch_function(const struct slice *slice, const struct entry *entry)
+{
+	if (!slice_prefetch(slice, entry))
+		return false;
+
+	const struct function *function = entry[ENTRIES_AHEAD * 2 / 3].location->function;
+
+	prefetch_up_to(function, code);
 	return true;
 }
 

@@ -161,7 +161,7 @@ void tally_prefetch_row(const struct tally *tally, struct location *location)
 
 	const struct row *row = &tally->rows.items[function->row_hint];
 
-	prefetch(row);
+	prefetch_up_to(row, function);
 	prefetch(&row->cells[tally->spread.first]);
 }
 
@@ -174,15 +174,10 @@ static void count_entries(struct tally *tally, const struct slice *slice, size_t
 	for (size_t i = first; i < end; i++) {
 		const struct entry *entry = &slice->entries.items[i];
 
-		if (slice_prefetch(slice, entry) && tally->all_fields & CODE_FIELDS) {
-			const struct function *function =
-				entry[ENTRIES_AHEAD * 2 / 3].location->function;
-
-			prefetch(function);
-			prefetch(function ? &function->row_hint : NULL);
-			if (by_function)
-				tally_prefetch_row(tally, entry[ENTRIES_AHEAD / 3].location);
-		}
+		if (!(tally->all_fields & CODE_FIELDS))
+			slice_prefetch(slice, entry);
+		else if (slice_prefetch_function(slice, entry) && by_function)
+			tally_prefetch_row(tally, entry[ENTRIES_AHEAD / 3].location);
 		count_entry(tally, entry, sign);
 		tally->moving.period += entry->period;
 	}

@@ -1,6 +1,8 @@
 /* The order of a tally's rows. */
 #include "profile/tally.h"
 
+#define ROWS_AHEAD 8
+
 int row_compare(const struct row *a, const struct row *b)
 {
 	if (a->period != b->period)
@@ -39,6 +41,10 @@ void tally_sort_first(const struct tally *tally, row_vec *rows, size_t count)
 	rows->count = 0;
 	vec_reserve(&rest, tally->rows.count);
 	vec_foreach(row, &tally->rows) {
+		const struct row *ahead = row + MIN(ROWS_AHEAD, &vec_last(&tally->rows) - row);
+
+		prefetch_up_to(ahead, key);
+		prefetch(&ahead->states[STATE_IDLE]);
 		if (bar && row_compare(row, bar) > 0) {
 			rest.items[rest.count++] = row;
 			continue;

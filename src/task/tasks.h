@@ -75,17 +75,17 @@ struct task {
 	pid_t tid;
 	bool is_context; /* the idle task, where it is sampled without being in the target */
 
-	bool watched;	     /* its samples count */
-	bool settled;	     /* a reader may have seen its cgroup */
+	bool watched;	/* its samples count */
+	bool settled;	/* a reader may have seen its cgroup */
+	bool overtaken; /* its thread has a later task */
+	uint64_t ended;
+	unsigned references; /* what a pass over a slice reads ends here */
 	uint64_t checked_at; /* when `watched` and `cgroup` were decided; 0 if they are due */
 	uint64_t cgroup_id;  /* as its samples give it */
-	uint64_t ended;
-	uint64_t trimmed; /* the horizon for which its chain has been trimmed */
-	bool overtaken;	  /* its thread has a later task */
-	bool written;	  /* to a recording */
+	uint64_t trimmed;    /* the horizon for which its chain has been trimmed */
+	bool written;	     /* to a recording */
 	struct image *image;
 	struct task *older;
-	unsigned references;
 	uint64_t stand_in_key;
 };
 
