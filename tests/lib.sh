@@ -10,6 +10,8 @@ scratch=$(mktemp -d)
 cases=0 started='' undo=''
 trap 'pkill -KILL -f "^$scratch/symtop"; rm -rf "$scratch"' EXIT
 chmod 755 "$scratch"
+# A report takes note of a pipe there.
+exec </dev/null
 unset DEBUGINFOD_URLS NO_COLOR TMUX
 export LC_ALL=C.UTF-8 PERF_BUILDID_DIR="$scratch/cache"
 # Go would otherwise build its runtime again for each test file.

@@ -167,6 +167,14 @@ int file_from_memory(const void *bytes, size_t size)
 	return fd >= 0 && file_write(fd, bytes, size) ? TAKE_FD(fd) : -1;
 }
 
+bool file_is_same(int fd, int other)
+{
+	struct stat a, b;
+
+	return fstat(fd, &a) == 0 && fstat(other, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
 int file_dup(int fd)
 {
 	return fd < 0 ? -1 : note_shortage(fcntl(fd, F_DUPFD_CLOEXEC, 0));

@@ -63,6 +63,7 @@ int file_open(const struct file_access *access, const char *path, int flags);
 int file_from_memory(const void *bytes, size_t size);
 /* Like dup(), and -1 stays -1. */
 int file_dup(int fd);
+bool file_is_same(int fd, int other);
 
 /* Whether one of these has ever lacked a descriptor, so that what seems missing may be there. */
 bool file_ran_short(void);

@@ -134,22 +134,31 @@ static void complete_record(struct options *options)
 			event->period = 1;
 }
 
+/* Under ssh or a job runner, standard input is a pipe that nothing will come from. */
+static const char *choose_input(void)
+{
+	struct stat status;
+
+	if (fstat(STDIN_FILENO, &status) < 0 || !S_ISFIFO(status.st_mode))
+		return USUAL_FILE;
+	if (access(USUAL_FILE, F_OK) < 0)
+		return "-";
+	fputs("symtop: reading " USUAL_FILE ", not the pipe; -i - reads that\n", stderr);
+	return USUAL_FILE;
+}
+
 struct error *file_options_complete(struct options *options)
 {
 	struct file_options *files = &options->files;
 	bool samples = options->launch || options->duration || options_have_target(options) ||
 		       options->events.count;
-	struct stat status;
 
 	if (options->command == COMMAND_RECORD)
 		complete_record(options);
 	if (options->command == COMMAND_REPORT && options->launch)
 		return error_usage("report runs no command; symtop record does");
 	if (options->command == COMMAND_REPORT && !files->input)
-		files->input = fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) &&
-					       access(USUAL_FILE, F_OK) < 0
-				       ? "-"
-				       : USUAL_FILE;
+		files->input = choose_input();
 	if (options->command == COMMAND_ANNOTATE && !samples && !files->input &&
 	    access(USUAL_FILE, F_OK) == 0)
 		files->input = USUAL_FILE;

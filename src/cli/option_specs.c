@@ -102,8 +102,13 @@ static PRINTF_LIKE(2, 3) void describe_target(struct options *options, const cha
 static struct error *add_process(struct options *options, const char *item)
 {
 	if (item[strspn(item, "-0123456789")]) {
-		vec_push(&options->target.names, xstrdup(text_base_name(item)));
-		describe_target(options, "%s", text_base_name(item));
+		/* The kernel's threads have a slash in their names. */
+		const char *name = strchr("/.", *item) || access(item, F_OK) == 0
+					   ? text_base_name(item)
+					   : item;
+
+		vec_push(&options->target.names, xstrdup(name));
+		describe_target(options, "%s", name);
 		return NULL;
 	}
 	describe_target(options, "pid %s", item);

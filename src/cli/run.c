@@ -155,8 +155,9 @@ static struct error *choose_events(struct run *run)
 static struct error *prepare_sampling(struct run *run, struct options *options)
 {
 	enum format format = options->style.format;
-	bool shares_output =
-		options->files.output ? !run->recorder.writer.is_stream : format == FORMAT_TEXT;
+	bool shares_output = options->files.output
+				     ? !file_is_same(run->recorder.writer.fd, STDOUT_FILENO)
+				     : format == FORMAT_TEXT;
 
 	TRY(run_prepare(run, options));
 	TRY(choose_events(run));

@@ -17,14 +17,29 @@ static struct error *set_size(struct stack_setting *stacks, const char *word)
 	return NULL;
 }
 
-static struct error *apply_word(struct options *options, const char *word, const char *before)
+static struct error *set_threshold(struct call_graph_style *style, const char *word, bool is_second)
 {
-	struct call_graph_style *style = &options->style.call_graph;
 	double number;
 
-	if (strcasecmp(word, "fp") == 0 || strcasecmp(word, "dwarf") == 0)
-		options->stacks.mode = strcasecmp(word, "fp") == 0 ? STACKS_FP : STACKS_DWARF;
-	else if (strcasecmp(word, "graph") == 0 || strcasecmp(word, "fractal") == 0)
+	if (!option_parse_real(word, &number, "%"))
+		return error_usage(
+			"a call graph is fp or dwarf[,SIZE], then graph, fractal or none, a "
+			"percentage, and caller or callee; not '%s'",
+			word);
+	if (is_second)
+		return error_usage(
+			"perf's limit on a call graph's lines, here %s, is not supported", word);
+	if (number < 0 || number > 100)
+		return error_usage("a call graph's threshold is from 0 to 100 percent; not '%s'",
+				   word);
+	style->threshold = number;
+	return NULL;
+}
+
+static struct error *apply_to_style(struct call_graph_style *style, const char *word,
+				    bool *has_threshold)
+{
+	if (strcasecmp(word, "graph") == 0 || strcasecmp(word, "fractal") == 0)
 		style->relative = strcasecmp(word, "fractal") == 0;
 	else if (strcasecmp(word, "caller") == 0 || strcasecmp(word, "callee") == 0)
 		style->from_caller = strcasecmp(word, "caller") == 0;
@@ -32,37 +47,49 @@ static struct error *apply_word(struct options *options, const char *word, const
 		style->hidden = true;
 	else if (strcasecmp(word, "flat") == 0 || strcasecmp(word, "folded") == 0)
 		return error_usage("for a stack on each line, give --format folded");
-	else if (strcasecmp(word, "lbr") == 0)
+	else if (strcasecmp(word, "function") != 0 && strcasecmp(word, "percent") != 0)
+		return set_threshold(style, word, TAKE_OR(*has_threshold, true));
+	return NULL;
+}
+
+static struct error *apply_word(struct options *options, const char *word, const char *before,
+				bool *has_threshold)
+{
+	uint64_t depth;
+	double number;
+
+	if (strcasecmp(word, "fp") == 0 || strcasecmp(word, "dwarf") == 0) {
+		options->stacks.mode = strcasecmp(word, "fp") == 0 ? STACKS_FP : STACKS_DWARF;
+		return NULL;
+	}
+	if (strcasecmp(word, "lbr") == 0)
 		return error_usage(
 			"perf's call graphs from LBR are not supported; use dwarf or fp");
-	else if (strcasecmp(word, "function") == 0 || strcasecmp(word, "percent") == 0)
-		return NULL;
-	else if (!option_parse_real(word, &number, "%"))
-		return error_usage(
-			"a call graph is fp or dwarf[,SIZE], then graph, fractal or none, a "
-			"percentage, and caller or callee; not '%s'",
-			word);
-	else if (strcasecmp(before, "dwarf") == 0)
+	if (strcasecmp(before, "dwarf") == 0 && option_parse_real(word, &number, "%"))
 		return set_size(&options->stacks, word);
-	else if (number < 0 || number > 100)
-		return error_usage("a call graph's threshold is from 0 to 100 percent; not '%s'",
-				   word);
-	else
-		style->threshold = number;
-	return NULL;
+	if (strcasecmp(before, "fp") == 0 && parse_unsigned(word, &depth) && depth)
+		return error_usage(
+			"perf's limit on the depth after fp is not supported; a threshold "
+			"is written %s%%",
+			word);
+	if (options->command == COMMAND_RECORD)
+		return error_usage("record's call graph is fp or dwarf[,SIZE]; not '%s'", word);
+	return apply_to_style(&options->style.call_graph, word, has_threshold);
 }
 
 struct error *stack_options_parse(struct options *options, const char *text)
 {
 	struct error *error = NULL;
 	string_vec words = { 0 };
+	bool has_threshold = false;
 
 	if (!options->stacks.mode)
 		options->stacks.mode = STACKS_DWARF;
 	parse_list(text, &words);
 	vec_foreach(word, &words)
 		if (!error)
-			error = apply_word(options, *word, word == words.items ? "" : word[-1]);
+			error = apply_word(options, *word, word == words.items ? "" : word[-1],
+					   &has_threshold);
 	string_vec_deinit(&words);
 	return error;
 }

@@ -23,6 +23,7 @@ struct stat_run {
 	bool on_command;
 	FILE *out;
 	bool printed;
+	bool must_empty; /* the file, before the first report */
 };
 
 static struct error *find_target(struct stat_run *stat, struct counter_scope *scope)
@@ -72,20 +73,26 @@ static struct error *make_scope(void *context, struct counter_scope *scope)
 static struct error *open_output(struct stat_run *stat)
 {
 	const struct stat_options *options = &stat->options->stat;
-	int fd = -1;
 
 	stat->out = stat->options->style.format >= FORMAT_JSON ? stdout : stderr;
-	if (options->output)
-		fd = open(options->output,
-			  O_WRONLY | O_CREAT | O_CLOEXEC | (options->append ? O_APPEND : 0), 0666);
-	if (options->output && (fd < 0 || !(stat->out = fdopen(fd, "w"))))
+	if (!options->output || strcmp(options->output, "-") == 0)
+		return NULL;
+
+	int fd = open(options->output,
+		      O_WRONLY | O_CREAT | O_CLOEXEC | (options->append ? O_APPEND : 0), 0666);
+
+	stat->must_empty = !options->append;
+	/* What the command writes there stays, and the report follows it. */
+	for (int shared = STDOUT_FILENO; shared <= STDERR_FILENO; shared++)
+		if (file_is_same(fd, shared) && dup3(shared, fd, O_CLOEXEC) >= 0)
+			stat->must_empty = false;
+	if (fd < 0 || !(stat->out = fdopen(fd, "w")))
 		return error_create("cannot write %s: %s", options->output, strerror(errno));
 	return NULL;
 }
 
 static struct error *print(struct stat_run *stat, double time)
 {
-	const struct stat_options *options = &stat->options->stat;
 	bool first = !TAKE_OR(stat->printed, true);
 	AUTO_FREE char *text = NULL;
 	size_t size = 0;
@@ -94,8 +101,7 @@ static struct error *print(struct stat_run *stat, double time)
 	stat_report_print(&stat->stats, &stat->style, time, first, memory);
 	fclose(memory);
 	/* A pipe or a terminal has no length. */
-	if ((first && options->output && !options->append && ftruncate(fileno(stat->out), 0) < 0 &&
-	     errno != EINVAL) ||
+	if ((first && stat->must_empty && ftruncate(fileno(stat->out), 0) < 0 && errno != EINVAL) ||
 	    fwrite(text, 1, size, stat->out) != size || fflush(stat->out) != 0) {
 		stat->run->output_closed = true;
 		return errno == EPIPE
@@ -254,6 +260,11 @@ static struct error *count(struct stat_run *stat)
 	if (!machine->kernel || (!machine->cpu_wide && !stat->on_command))
 		vec_push(&stat->style.notes,
 			 xasprintf("%s; for all: %s", machine_limit(machine), MACHINE_LIFT_LIMIT));
+	if (!stat->on_command && (options->target.names.count || options->target.has_uid))
+		vec_push(
+			&stat->style.notes,
+			xstrdup("of the processes that ran at the start, and their descendants; -G "
+				"counts all of a unit"));
 	stat->run->signal_bell = signals_init();
 	for (size_t i = 0; i < MAX(options->stat.repeats, 1) && !signals_want_end(); i++)
 		TRY(count_once(stat));

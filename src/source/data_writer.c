@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -19,9 +20,9 @@ struct error *data_writer_init(struct data_writer *writer, const char *path)
 	*writer = (struct data_writer){ .path = xstrdup(path) };
 	if (strcmp(path, "-") == 0) {
 		writer->fd = file_dup(STDOUT_FILENO);
-	} else if (exists &&
-		   (!S_ISREG(status.st_mode) || text_starts_with(path, "/dev/std") ||
-		    text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/"))) {
+	} else if (exists && (!S_ISREG(status.st_mode) || text_starts_with(path, "/dev/std") ||
+			      text_starts_with(path, "/dev/fd/") ||
+			      fnmatch("/proc/*/fd/[0-9]*", path, FNM_PATHNAME) == 0)) {
 		writer->fd = open(path, O_WRONLY | O_CLOEXEC);
 	} else {
 		writer->draft = xasprintf("%s.XXXXXX", path);
